@@ -1,0 +1,18 @@
+// Package names holds the names of the objects that make up an installation.
+// The manifests under config use the same ones.
+package names
+
+const (
+	// DefaultNamespace is where the operator runs unless told otherwise.
+	DefaultNamespace = "poolwarden-system"
+	// ServiceAccount is the operator's identity.
+	ServiceAccount = "poolwarden"
+	// Lease is held by the replica that runs the controllers.
+	Lease = "poolwarden"
+	// WebhookConfiguration names both the validating and the mutating configuration.
+	WebhookConfiguration = "poolwarden"
+	// WebhookService is the Service in front of the webhook servers.
+	WebhookService = "poolwarden-webhook"
+	// WebhookSecret holds the self-issued certificates.
+	WebhookSecret = "poolwarden-webhook-cert" //nolint:gosec // a name, not a credential
+)
