@@ -1,0 +1,94 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/poolwarden/poolwarden/internal/names"
+)
+
+// Install applies the CRD and the RBAC that ship in config.
+func (c *Cluster) Install(ctx context.Context) error {
+	if err := c.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: names.DefaultNamespace}}); err != nil {
+		return err
+	}
+	for _, args := range [][]string{
+		{"apply", "-k", Path("config", "crd")},
+		{"apply", "-k", Path("config", "rbac")},
+		{"wait", "--for=condition=Established", "crd/poolusages.poolwarden.dev"},
+	} {
+		if _, err := c.Kubectl(ctx, args...); err != nil {
+			return err
+		}
+	}
+	return c.RestartControllerManager(ctx)
+}
+
+// InstallWebhooks applies the webhook configurations that ship in config, and
+// sends their calls to a loopback port.
+func (c *Cluster) InstallWebhooks(ctx context.Context, port int) error {
+	if _, err := c.Kubectl(ctx, "apply", "-k", Path("config", "webhook")); err != nil {
+		return err
+	}
+	return c.RouteWebhooks(ctx, names.DefaultNamespace, port)
+}
+
+// RouteWebhooks stands in for kube-proxy. It turns the webhook Service into an
+// alias of 127.0.0.1 and changes nothing in the configurations but the port, so
+// the API server still checks the certificate against the Service's name.
+func (c *Cluster) RouteWebhooks(ctx context.Context, namespace string, port int) error {
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.WebhookService}}
+	alias := `{"spec":{"type":"ExternalName","externalName":"127.0.0.1"}}`
+	if err := c.Client.Patch(ctx, service, client.RawPatch(client.Merge.Type(), []byte(alias))); err != nil {
+		return err
+	}
+	key, number := client.ObjectKey{Name: names.WebhookConfiguration}, int32(port) //nolint:gosec // a port fits
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		var validating admissionv1.ValidatingWebhookConfiguration
+		if err := c.Client.Get(ctx, key, &validating); err != nil {
+			return err
+		}
+		for _, webhook := range validating.Webhooks {
+			webhook.ClientConfig.Service.Port = &number
+		}
+		if err := c.Client.Update(ctx, &validating); err != nil {
+			return err
+		}
+		var mutating admissionv1.MutatingWebhookConfiguration
+		if err := c.Client.Get(ctx, key, &mutating); err != nil {
+			return err
+		}
+		for _, webhook := range mutating.Webhooks {
+			webhook.ClientConfig.Service.Port = &number
+		}
+		return c.Client.Update(ctx, &mutating)
+	})
+}
+
+// RemoveWebhooks deletes the webhook configurations, if they are there.
+func (c *Cluster) RemoveWebhooks(ctx context.Context) error {
+	const kinds = "validatingwebhookconfiguration,mutatingwebhookconfiguration"
+	_, err := c.Kubectl(ctx, "delete", "--ignore-not-found", kinds, names.WebhookConfiguration)
+	return err
+}
+
+// ServiceAccount returns a configuration that holds a token of an existing ServiceAccount.
+func (c *Cluster) ServiceAccount(ctx context.Context, namespace, name string) (*rest.Config, error) {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	const month = 30 * 24 * 60 * 60
+	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(month))}}
+	if err := c.Client.SubResource("token").Create(ctx, account, token); err != nil {
+		return nil, fmt.Errorf("requesting a token for %s/%s: %w", namespace, name, err)
+	}
+	config := rest.AnonymousClientConfig(c.Config)
+	config.BearerToken = token.Status.Token
+	return config, nil
+}
