@@ -1,0 +1,78 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+)
+
+// RefusalLifetime is how long a refused delete shows in DeletionBlocked.
+const RefusalLifetime = 15 * time.Minute
+
+// Condition builds a condition that is True or False.
+func Condition(conditionType string, status bool, reason, message string) metav1.Condition {
+	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: reason, Message: message}
+	if status {
+		condition.Status = metav1.ConditionTrue
+	}
+	return condition
+}
+
+func unknown(conditionType, reason, message string) metav1.Condition {
+	return metav1.Condition{Type: conditionType, Status: metav1.ConditionUnknown, Reason: reason, Message: message}
+}
+
+// InUse returns the InUse condition. If unreadable is set, some users may not be known.
+func InUse(u Usage, unreadable error) metav1.Condition {
+	reason := v1alpha1.ReasonReferencedByRoutes
+	switch {
+	case len(u.Routes) > 0:
+	case len(u.Pinned) > 0:
+		reason = v1alpha1.ReasonPinned
+	case len(u.Exported) > 0:
+		reason = v1alpha1.ReasonExported
+	case unreadable != nil:
+		return unknown(v1alpha1.ConditionInUse, v1alpha1.ReasonUnreadable, oneLine(unreadable.Error()))
+	default:
+		return Condition(v1alpha1.ConditionInUse, false, v1alpha1.ReasonNotInUse, "Nothing uses it.")
+	}
+	return Condition(v1alpha1.ConditionInUse, true, reason, strings.Join(usedBy(u), " "))
+}
+
+// DeletionBlocked returns the DeletionBlocked condition. A refusal is on record
+// only in the conditions written before, so one that still applies is carried over.
+func (p Policy) DeletionBlocked(u Usage, before []metav1.Condition, now time.Time) metav1.Condition {
+	switch {
+	case p.Holds(u):
+		held := Condition(v1alpha1.ConditionDeletionBlocked, true, v1alpha1.ReasonHeld,
+			fmt.Sprintf("Deleted, and held until its last user goes. %s See: kubectl poolwarden why %s", strings.Join(usedBy(u), " "), u.Target.Arguments()))
+		held.LastTransitionTime = *u.Target.DeletedAt
+		return held
+	case p.Protects(u) && u.InUse() && RefusalExpiresIn(before, now) > 0:
+		return *meta.FindStatusCondition(before, v1alpha1.ConditionDeletionBlocked)
+	default:
+		return Condition(v1alpha1.ConditionDeletionBlocked, false, v1alpha1.ReasonNotBlocked, "No delete is waiting.")
+	}
+}
+
+// Refused is the note of a refused delete. Its transition time is that of the refusal.
+func Refused(username string, at time.Time) metav1.Condition {
+	refused := Condition(v1alpha1.ConditionDeletionBlocked, true, v1alpha1.ReasonRefused,
+		fmt.Sprintf("A delete by %s was refused, because it is in use.", oneLine(username)))
+	refused.LastTransitionTime = metav1.NewTime(at).Rfc3339Copy()
+	return refused
+}
+
+// RefusalExpiresIn returns how much longer the conditions' note of a refusal applies, or 0.
+func RefusalExpiresIn(conditions []metav1.Condition, now time.Time) time.Duration {
+	blocked := meta.FindStatusCondition(conditions, v1alpha1.ConditionDeletionBlocked)
+	if blocked == nil || blocked.Reason != v1alpha1.ReasonRefused {
+		return 0
+	}
+	return max(0, blocked.LastTransitionTime.Add(RefusalLifetime).Sub(now))
+}

@@ -1,0 +1,38 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/refs"
+)
+
+// CRDExempt reports whether the InferencePool CRD may be deleted whatever is in use.
+func CRDExempt(crd refs.Scope) bool {
+	return crd.Terminating || (crd.Protection != nil && annotated(*crd.Protection, "").Mode == v1alpha1.ModeNone)
+}
+
+// DeleteCRD decides a delete of the InferencePool CRD, which would give every
+// pool a deletion timestamp without asking any webhook.
+func (p Policy) DeleteCRD(crd refs.Scope, pools []Usage) Verdict {
+	var inUse []string
+	for _, u := range pools {
+		if p.Protects(u) && u.InUse() {
+			inUse = append(inUse, u.Target.String())
+		}
+	}
+	if len(inUse) == 0 || CRDExempt(crd) {
+		return Verdict{Outcome: Allow}
+	}
+	slices.Sort(inUse)
+	lines := []string{fmt.Sprintf("deleting this CRD deletes every pool, and that includes %s in use:", count(len(inUse), "protected pool"))}
+	lines = append(lines, indent(firstFew(inUse, len(inUse)))...)
+	lines = append(lines,
+		"To see who uses them:",
+		"  kubectl poolwarden status -A",
+		"To delete the CRD anyway, which cuts their traffic, first run:",
+		fmt.Sprintf("  kubectl annotate --overwrite crd/%s %s=none", crd.Name, v1alpha1.ProtectionAnnotation))
+	return Verdict{Outcome: Refuse, Message: strings.Join(lines, "\n")}
+}

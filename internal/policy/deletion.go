@@ -1,0 +1,139 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/refs"
+)
+
+// Outcome is what becomes of a request.
+type Outcome string
+
+// The outcomes of a request.
+const (
+	// Allow admits the request; after a delete, the object goes.
+	Allow Outcome = "Allow"
+	// Hold admits a delete; the object stays Terminating until its last user goes.
+	Hold Outcome = "Hold"
+	// Refuse rejects the request.
+	Refuse Outcome = "Refuse"
+)
+
+// Verdict is a decision and its explanation.
+type Verdict struct {
+	Outcome Outcome
+	// Message explains a refusal, in several lines.
+	Message string
+	// Warnings are one line each.
+	Warnings []string
+}
+
+// DeleteRequest is who asks for a delete, and how.
+type DeleteRequest struct {
+	Username string
+	// Foreground and Orphan are the propagation policy; neither means background.
+	Foreground, Orphan bool
+}
+
+// dropsEndpoints reports whether the delete costs a Service its EndpointSlices although a finalizer holds it.
+func (r DeleteRequest) dropsEndpoints(target refs.Target) bool {
+	return target.Kind == refs.KindService && (r.Foreground || r.Orphan)
+}
+
+// Delete decides what a delete does.
+func (p Policy) Delete(request DeleteRequest, u Usage) Verdict {
+	outcome, because := p.deleteOutcome(request, u)
+	verdict := Verdict{Outcome: outcome}
+	switch {
+	case outcome == Refuse:
+		verdict.Message, verdict.Warnings = refusal(u, because), helmRecovery(u.Target)
+	case outcome == Hold:
+		verdict.Warnings = holdWarnings(request, u, because)
+	case u.InUse():
+		verdict.Warnings = unprotectedWarnings(u, because)
+	}
+	if warning := p.Protection(u.Target, u.Namespace).Warning; warning != "" && u.Managed() {
+		verdict.Warnings = append(verdict.Warnings, warning)
+	}
+	return verdict
+}
+
+func (p Policy) deleteOutcome(request DeleteRequest, u Usage) (outcome Outcome, because string) {
+	mode := p.Protection(u.Target, u.Namespace).Mode
+	teardown := teardown(request, u)
+	switch {
+	case !u.InUse():
+		return Allow, ""
+	case mode == v1alpha1.ModeNone:
+		return Allow, "the delete would have been refused, but its protection is none"
+	case teardown != "" && u.Target.HasFinalizer():
+		return Hold, teardown
+	case teardown != "":
+		return Allow, "it has no finalizer to hold it"
+	case mode != v1alpha1.ModeHold:
+		return Refuse, ""
+	case u.Target.HasFinalizer():
+		return Hold, "its protection is hold"
+	default:
+		return Refuse, "It has no finalizer to hold it yet: try again in a moment."
+	}
+}
+
+// teardown says why refusing this delete would only wedge something, or returns "".
+func teardown(request DeleteRequest, u Usage) string {
+	target := u.Target
+	switch {
+	case u.Namespace.Terminating:
+		return "its namespace is being deleted"
+	case target.Terminating() && !request.dropsEndpoints(target):
+		return "it was deleted earlier"
+	case u.claimed() || len(u.Routes) == 0:
+		return ""
+	case target.Kind == refs.KindService && every(u.Routes, func(route User) bool { return sameRelease(route.Object, target.Object) }):
+		// Helm deletes Services before routes, and does not retry.
+		return "its routes are in the same Helm release"
+	case strings.HasPrefix(request.Username, "system:") && every(u.Routes, func(route User) bool { return sameController(route.Object, target.Object) }):
+		// An owner such as KServe deletes the route last, and stops at the first error.
+		return "its routes have the same owner"
+	default:
+		return ""
+	}
+}
+
+func sameRelease(a, b refs.Object) bool {
+	return a.Release != nil && b.Release != nil && *a.Release == *b.Release
+}
+
+func sameController(a, b refs.Object) bool { return a.Controller != "" && a.Controller == b.Controller }
+
+func every(routes []User, holds func(User) bool) bool {
+	return !slices.ContainsFunc(routes, func(route User) bool { return !holds(route) })
+}
+
+// Witness returns a part of the usage that is enough by itself to refuse the
+// delete: one pin, export or route. Confirming it is cheaper than listing every user.
+func (p Policy) Witness(request DeleteRequest, u Usage) (Usage, bool) {
+	refuses := func(u Usage) bool {
+		outcome, _ := p.deleteOutcome(request, u)
+		return outcome == Refuse
+	}
+	if !refuses(u) {
+		return Usage{}, false
+	}
+	witness := Usage{Target: u.Target, Namespace: u.Namespace, Pools: u.Pools}
+	switch {
+	case len(u.Pinned) > 0:
+		witness.Pinned = u.Pinned[:1]
+	case len(u.Exported) > 0:
+		witness.Exported = u.Exported[:1]
+	default:
+		for i := range u.Routes {
+			if witness.Routes = u.Routes[i : i+1]; refuses(witness) {
+				break
+			}
+		}
+	}
+	return witness, refuses(witness)
+}

@@ -1,0 +1,37 @@
+package refs
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+)
+
+// Service summarizes a Service, which may or may not be a picker.
+type Service struct {
+	Target
+
+	ExternalName bool
+	HasSelector  bool
+	Ports        []int32
+	// Conditions are the ones that poolwarden wrote.
+	Conditions []metav1.Condition
+}
+
+// ServiceOf summarizes a Service.
+func ServiceOf(service *corev1.Service) *Service {
+	summary := &Service{
+		Target:       TargetOf(KindService, service),
+		ExternalName: service.Spec.Type == corev1.ServiceTypeExternalName,
+		HasSelector:  len(service.Spec.Selector) > 0,
+	}
+	for _, port := range service.Spec.Ports {
+		summary.Ports = append(summary.Ports, port.Port)
+	}
+	for _, condition := range service.Status.Conditions {
+		if condition.Type == v1alpha1.ConditionInUse || condition.Type == v1alpha1.ConditionDeletionBlocked {
+			summary.Conditions = append(summary.Conditions, condition)
+		}
+	}
+	return summary
+}
