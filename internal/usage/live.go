@@ -108,7 +108,7 @@ func (l *Live) readUsers(ctx context.Context, snapshot *Snapshot, namespace stri
 		if err := l.grantLists.each(ctx, namespace, snapshot.AddGrant); err != nil {
 			return err
 		}
-		return l.readRoutes(ctx, snapshot, grantees(snapshot.Grants(namespace), targets))
+		return l.readRoutes(ctx, snapshot, Grantees(snapshot.Grants(namespace), targets))
 	})
 	return group.Wait()
 }
@@ -153,8 +153,8 @@ func (l *Live) Namespace(ctx context.Context, name string) (refs.Scope, error) {
 	return snapshot.Namespace(name), err
 }
 
-// grantees returns the kinds of route, with their namespaces, that may name any of the targets from outside.
-func grantees(grants []*refs.Grant, targets []refs.Ref) []refs.Ref {
+// Grantees returns the kinds of route, with their namespaces, that may name any of the targets from outside.
+func Grantees(grants []*refs.Grant, targets []refs.Ref) []refs.Ref {
 	from := sets.New[refs.Ref]()
 	for _, grant := range grants {
 		for _, source := range grant.From {
