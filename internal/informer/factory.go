@@ -60,3 +60,14 @@ func New[O resource.Object, T any](f *Factory, kind resource.Kind[O], options Op
 	})
 	return store
 }
+
+// Whole keeps an object as it is, but for its managed fields, which nothing reads.
+func Whole[T any, O interface {
+	*T
+	metav1.Object
+}](object O) *T {
+	// A copy, since an item of a list would keep the whole list alive.
+	whole := *object
+	O(&whole).SetManagedFields(nil)
+	return &whole
+}

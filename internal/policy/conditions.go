@@ -23,7 +23,8 @@ func Condition(conditionType string, status bool, reason, message string) metav1
 	return condition
 }
 
-func unknown(conditionType, reason, message string) metav1.Condition {
+// Unknown builds a condition that is neither.
+func Unknown(conditionType, reason, message string) metav1.Condition {
 	return metav1.Condition{Type: conditionType, Status: metav1.ConditionUnknown, Reason: reason, Message: message}
 }
 
@@ -37,7 +38,7 @@ func InUse(u Usage, unreadable error) metav1.Condition {
 	case len(u.Exported) > 0:
 		reason = v1alpha1.ReasonExported
 	case unreadable != nil:
-		return unknown(v1alpha1.ConditionInUse, v1alpha1.ReasonUnreadable, oneLine(unreadable.Error()))
+		return Unknown(v1alpha1.ConditionInUse, v1alpha1.ReasonUnreadable, oneLine(unreadable.Error()))
 	default:
 		return Condition(v1alpha1.ConditionInUse, false, v1alpha1.ReasonNotInUse, "Nothing uses it.")
 	}
@@ -56,7 +57,8 @@ func (p Policy) DeletionBlocked(u Usage, before []metav1.Condition, now time.Tim
 	case p.Protects(u) && u.InUse() && RefusalExpiresIn(before, now) > 0:
 		return *meta.FindStatusCondition(before, v1alpha1.ConditionDeletionBlocked)
 	default:
-		return Condition(v1alpha1.ConditionDeletionBlocked, false, v1alpha1.ReasonNotBlocked, "No delete is waiting.")
+		return Condition(v1alpha1.ConditionDeletionBlocked, false, v1alpha1.ReasonNotBlocked,
+			strings.TrimSpace("No delete is waiting. "+p.Protection(u.Target, u.Namespace).Warning))
 	}
 }
 

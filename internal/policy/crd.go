@@ -29,10 +29,19 @@ func (p Policy) DeleteCRD(crd refs.Scope, pools []Usage) Verdict {
 	slices.Sort(inUse)
 	lines := []string{fmt.Sprintf("deleting this CRD deletes every pool, and that includes %s in use:", count(len(inUse), "protected pool"))}
 	lines = append(lines, indent(firstFew(inUse, len(inUse)))...)
-	lines = append(lines,
+	return refuseCRD(crd, lines...)
+}
+
+// CRDUnconfirmed answers a delete of the CRD when the pools' users could not be read.
+func CRDUnconfirmed(crd refs.Scope, cause error) Verdict {
+	return refuseCRD(crd, "poolwarden could not tell whether any pool is in use: "+oneLine(cause.Error()))
+}
+
+func refuseCRD(crd refs.Scope, why ...string) Verdict {
+	return Verdict{Outcome: Refuse, Message: strings.Join(append(why,
 		"To see who uses them:",
 		"  kubectl poolwarden status -A",
 		"To delete the CRD anyway, which cuts their traffic, first run:",
-		fmt.Sprintf("  kubectl annotate --overwrite crd/%s %s=none", crd.Name, v1alpha1.ProtectionAnnotation))
-	return Verdict{Outcome: Refuse, Message: strings.Join(lines, "\n")}
+		fmt.Sprintf("  kubectl annotate --overwrite crd/%s %s=none", crd.Name, v1alpha1.ProtectionAnnotation),
+	), "\n")}
 }

@@ -33,6 +33,11 @@ func (p Policy) Holds(u Usage) bool {
 	return u.Target.Terminating() && u.Target.HasFinalizer() && p.Protects(u) && u.InUse()
 }
 
+// Releases reports whether the target has been deleted and its finalizer is due to go.
+func (p Policy) Releases(u Usage) bool {
+	return u.Target.Terminating() && u.Target.HasFinalizer() && !p.Holds(u)
+}
+
 // DropFinalizer judges an update that removes the finalizer. The usage is that
 // of the object as updated, so setting none in the same update lets it through.
 func (p Policy) DropFinalizer(u Usage) (putBack bool, warnings []string) {

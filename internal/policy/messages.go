@@ -36,13 +36,13 @@ func FinalizerKept(target refs.Ref, because string) []string {
 	}
 }
 
-// Unconfirmed answers a delete whose users could not be read. A delete that
-// would be admitted whoever uses the object is admitted; any other is refused.
+// Unconfirmed answers a delete whose users could not be read. It fails closed
+// only if the object has the finalizer, and its users could have mattered.
 func (p Policy) Unconfirmed(request DeleteRequest, target refs.Target, namespace refs.Scope, cause error) Verdict {
 	worstCase := Usage{Target: target, Namespace: namespace, Pinned: []refs.Target{target}}
 	problem := fmt.Sprintf("poolwarden could not tell whether %s is in use: %s", target, oneLine(cause.Error()))
-	if outcome, _ := p.deleteOutcome(request, worstCase); outcome != Refuse {
-		return Verdict{Outcome: outcome, Warnings: []string{problem}}
+	if outcome, _ := p.deleteOutcome(request, worstCase); outcome != Refuse || !target.HasFinalizer() {
+		return Verdict{Outcome: Allow, Warnings: []string{problem}}
 	}
 	return Verdict{Outcome: Refuse, Message: problem + "\nTry again, or turn its protection off:\n  " + UnprotectCommand(target.Ref)}
 }

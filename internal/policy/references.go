@@ -121,12 +121,12 @@ func CheckPicker(pool, old *refs.Pool, service *refs.Service) *Finding {
 	case service != nil && service.Terminating() && (before.Ref != service.Ref || before.Group != ""):
 		return terminating(service.Ref, v1alpha1.ReasonPickerTerminating)
 	default:
-		return unresolvedPicker(pool, service)
+		return UnresolvedPicker(pool, service)
 	}
 }
 
-// unresolvedPicker says why a pool's picker reference does not resolve, or returns nil.
-func unresolvedPicker(pool *refs.Pool, service *refs.Service) *Finding {
+// UnresolvedPicker says why a pool's picker reference does not resolve, or returns nil.
+func UnresolvedPicker(pool *refs.Pool, service *refs.Service) *Finding {
 	picker := pool.Picker
 	if picker == nil {
 		return nil
@@ -191,4 +191,9 @@ func (p Policy) References(findings []Finding, unlisted int) Verdict {
 		verdict.Outcome, verdict.Message = Refuse, strings.Join(refusals, "\n")
 	}
 	return verdict
+}
+
+// ReferencesUnconfirmed admits a request whose findings could not be confirmed.
+func ReferencesUnconfirmed(cause error) Verdict {
+	return Verdict{Outcome: Allow, Warnings: []string{"poolwarden could not check the references: " + oneLine(cause.Error())}}
 }

@@ -37,6 +37,12 @@ func (l *Live) Confirm(ctx context.Context, u policy.Usage) (policy.Usage, error
 	if err := group.Wait(); err != nil {
 		return policy.Usage{}, err
 	}
+	// Deleting the CRD shows first in its pools, which saves reading it every time.
+	if slices.ContainsFunc(snapshot.Pools(), (*refs.Pool).Terminating) {
+		if err := l.readPoolCRD(ctx, snapshot); err != nil {
+			return policy.Usage{}, err
+		}
+	}
 	return Of(snapshot, u.Target), nil
 }
 

@@ -1,0 +1,159 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/events"
+	"github.com/poolwarden/poolwarden/internal/informer"
+	"github.com/poolwarden/poolwarden/internal/policy"
+	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/shadow"
+	"github.com/poolwarden/poolwarden/internal/status"
+	"github.com/poolwarden/poolwarden/internal/usage"
+)
+
+// poolUsage keeps each pool's PoolUsage, and the shadow Service that it owns.
+type poolUsage struct {
+	*Config
+
+	shadows   *shadow.Keeper
+	endpoints *endpoints
+	pacer     *pacer
+}
+
+func setupPoolUsage(mgr manager.Manager, config *Config) error {
+	r := &poolUsage{
+		Config:    config,
+		shadows:   shadow.NewKeeper(config.Client, config.Informers, config.Cache.Services),
+		endpoints: newEndpoints(config),
+		pacer:     newPacer(),
+	}
+	own := informer.Group{r.shadows.Shadows, r.endpoints.datastore, r.endpoints.pickerSlices}
+	return errors.Join(mgr.Add(own), loop{
+		name: "poolusage", kind: refs.KindPool, workers: 8, delay: statusDelay,
+		needs: slices.Concat(r.Cache.Group, own, informer.Group{r.PoolUsages}), watch: r.watch, reconcile: r.reconcile,
+	}.addTo(mgr))
+}
+
+func (r *poolUsage) watch(enqueue func(refs.Ref)) {
+	r.Cache.OnChange(enqueue)
+	r.endpoints.watch(enqueue)
+	onPoolUsageChange(r.PoolUsages, enqueue)
+	onPickerChange(r.Cache, enqueue)
+	r.shadows.Shadows.OnChange(func(before, after *corev1.Service) {
+		service := cmp.Or(before, after)
+		if pool, ours := shadow.PoolOf(service); ours {
+			enqueue(poolRef(service.Namespace, pool))
+		}
+	})
+	// A Service that is not ours may take a shadow's name, or free it.
+	r.Cache.Services.OnChange(func(before, after *refs.Service) {
+		for _, pool := range r.Cache.PoolsShadowedBy(cmp.Or(before, after).Key()) {
+			enqueue(pool.Ref)
+		}
+	})
+}
+
+func (r *poolUsage) reconcile(ctx context.Context, ref refs.Ref) (time.Duration, error) {
+	pool, object := r.Cache.Pool(ref), r.PoolUsages.Get(ref.Key())
+	if pool == nil {
+		r.pacer.forget(ref)
+		return 0, r.remove(ctx, ref, object)
+	}
+	u := usage.Of(r.Cache, pool.Target)
+	if wait := r.pacer.before(ref, r.Policy.Releases(u)); wait > 0 {
+		return wait, nil
+	}
+	switch {
+	case object != nil && object.DeletionTimestamp != nil:
+		return 0, nil // it comes back once it has gone
+	case object == nil && u.Namespace.Terminating:
+		return 0, nil // nothing can be created there
+	case object == nil:
+		// It has no owner: a foreground delete would collect it while its pool is held.
+		object = &v1alpha1.PoolUsage{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}}
+		if err := r.Client.Create(ctx, object); err != nil {
+			return 0, err
+		}
+	}
+
+	shadowState, shadowErr := r.syncShadow(ctx, pool, u, object)
+	after, err := r.publish(ctx, pool, u, object, shadowState)
+	return after, cmp.Or(err, shadowErr)
+}
+
+func (r *poolUsage) syncShadow(ctx context.Context, pool *refs.Pool, u policy.Usage, owner *v1alpha1.PoolUsage) (status.Shadow, error) {
+	state := status.Shadow{Wanted: r.applies(r.ShadowServices, u) && !u.Namespace.Terminating}
+	var err error
+	if state.Wanted {
+		err = r.shadows.Ensure(ctx, pool, owner.UID)
+	} else {
+		err = r.shadows.Remove(ctx, pool.Key())
+	}
+	if errors.Is(err, shadow.ErrNameTaken) {
+		state.NameTaken, err = true, nil // that Service's deletion is an event
+	} else if !isStale(err) {
+		state.Err = err
+	}
+	return state, err
+}
+
+func (r *poolUsage) publish(ctx context.Context, pool *refs.Pool, u policy.Usage, object *v1alpha1.PoolUsage, shadowState status.Shadow) (_ time.Duration, err error) {
+	before := publishedConditions(object, pool)
+	facts := status.Facts{
+		Pool:              pool,
+		Usage:             u,
+		Protection:        r.Policy.Protection(pool.Target, u.Namespace),
+		Protective:        r.protectiveConditions(u, before),
+		Picker:            usage.Picker(r.Cache, pool),
+		PickerHasEndpoint: r.endpoints.pickerHasEndpoint(pool),
+		Shadow:            shadowState,
+	}
+	if r.ShadowServices != Always || shadowState.Exists() {
+		if facts.Endpoints, err = r.endpoints.count(pool); err != nil {
+			return 0, err
+		}
+	}
+	updated := object.DeepCopy()
+	if updated.Status = status.PoolUsage(facts, before); equality.Semantic.DeepEqual(updated.Status, object.Status) {
+		return policy.RefusalExpiresIn(before, time.Now()), nil
+	}
+	if err := r.Client.Status().Update(ctx, updated); err != nil {
+		return 0, err
+	}
+	r.pacer.wrote(pool.Ref, "")
+	r.Events.Transitions(pool.Object, before, updated.Status.Conditions)
+	if warning := updated.Status.ModeWarning; warning != "" && warning != object.Status.ModeWarning {
+		r.Events.Warning(pool.Object, events.UnknownProtection, warning)
+	}
+	// Look again: what was created may be deleted before a cache ever shows it.
+	return writeInterval, nil
+}
+
+// remove deletes what is left of a pool that the cache does not have.
+func (r *poolUsage) remove(ctx context.Context, ref refs.Ref, object *v1alpha1.PoolUsage) error {
+	if object == nil && !r.shadows.MayExist(ref.Key()) {
+		return nil
+	}
+	// A new leader's cache may not have the pool yet.
+	if _, exists, err := r.Live.Target(ctx, ref); err != nil {
+		return err
+	} else if exists {
+		return errCacheBehind
+	}
+	if err := r.shadows.Remove(ctx, ref.Key()); err != nil || object == nil {
+		return err
+	}
+	return client.IgnoreNotFound(r.Client.Delete(ctx, object.DeepCopy(), client.Preconditions{UID: &object.UID}))
+}

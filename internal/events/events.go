@@ -1,0 +1,81 @@
+// Package events records Kubernetes Events about pools and Services.
+package events
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/refs"
+)
+
+// The reasons of poolwarden's Events.
+const (
+	InUse             = "InUse"
+	NotInUse          = "NotInUse"
+	DeletionHeld      = "DeletionHeld"
+	DeletionRefused   = "DeletionRefused"
+	Released          = "Released"
+	ReleaseFailed     = "ReleaseFailed"
+	UnknownProtection = "UnknownProtection"
+)
+
+// Recorder writes Events in the background. It never blocks, and drops what it cannot keep up with.
+type Recorder struct{ recorder record.EventRecorder }
+
+// NewRecorder returns a Recorder that works until ctx ends.
+func NewRecorder(ctx context.Context, client typedcorev1.EventsGetter) *Recorder {
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
+		// By reason too, so that a stream of refusals does not use up the object's allowance.
+		SpamKeyFunc: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
+	}))
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.Events(metav1.NamespaceAll)})
+	return &Recorder{broadcaster.NewRecorder(nil, corev1.EventSource{Component: v1alpha1.FieldManager})}
+}
+
+// Normal records something expected.
+func (r *Recorder) Normal(about refs.Object, reason, message string) {
+	r.recorder.Event(reference(about), corev1.EventTypeNormal, reason, message)
+}
+
+// Warning records something that someone should look at.
+func (r *Recorder) Warning(about refs.Object, reason, message string) {
+	r.recorder.Event(reference(about), corev1.EventTypeWarning, reason, message)
+}
+
+// Transitions records what changed between two sets of conditions. Call it
+// after the write succeeded: the lock on that write makes each Event happen once.
+func (r *Recorder) Transitions(about refs.Object, before, after []metav1.Condition) {
+	wasInUse := meta.IsStatusConditionTrue(before, v1alpha1.ConditionInUse)
+	if now := meta.FindStatusCondition(after, v1alpha1.ConditionInUse); now != nil {
+		if now.Status == metav1.ConditionTrue && !wasInUse {
+			r.Normal(about, InUse, now.Message)
+		} else if now.Status == metav1.ConditionFalse && wasInUse {
+			r.Normal(about, NotInUse, now.Message)
+		}
+	}
+	if now := held(after); now != nil && held(before) == nil {
+		r.Warning(about, DeletionHeld, now.Message)
+	}
+}
+
+func held(conditions []metav1.Condition) *metav1.Condition {
+	if blocked := meta.FindStatusCondition(conditions, v1alpha1.ConditionDeletionBlocked); blocked != nil && blocked.Reason == v1alpha1.ReasonHeld {
+		return blocked
+	}
+	return nil
+}
+
+func reference(object refs.Object) *corev1.ObjectReference {
+	apiVersion := corev1.SchemeGroupVersion.String()
+	if object.Kind == refs.KindPool {
+		apiVersion = inferencev1.GroupVersion.String()
+	}
+	return &corev1.ObjectReference{APIVersion: apiVersion, Kind: string(object.Kind), Namespace: object.Namespace, Name: object.Name, UID: object.UID}
+}
