@@ -14,7 +14,7 @@ import (
 )
 
 func main() {
-	root := &cobra.Command{Use: "poolwarden"}
+	root := newOperatorCommand()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(

@@ -2,17 +2,22 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/internal/names"
+	"github.com/poolwarden/poolwarden/test/fixture"
 )
 
 // Install applies the CRD and the RBAC that ship in config.
@@ -91,4 +96,38 @@ func (c *Cluster) ServiceAccount(ctx context.Context, namespace, name string) (*
 	config := rest.AnonymousClientConfig(c.Config)
 	config.BearerToken = token.Status.Token
 	return config, nil
+}
+
+// StartOperatorWithWebhooks starts the operator, installs the webhooks, and
+// waits until the API server calls them.
+func (c *Cluster) StartOperatorWithWebhooks(ctx context.Context, options OperatorOptions) (*Operator, error) {
+	operator, err := c.StartOperator(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if err = c.InstallWebhooks(ctx, operator.WebhookPort); err == nil {
+		err = c.WaitForWebhooks(ctx)
+	}
+	if err != nil {
+		operator.Kill()
+		return nil, fmt.Errorf("%w\n%s", err, operator.logTail())
+	}
+	return operator, nil
+}
+
+// WaitForWebhooks waits until a dry run of a pool with no picker Service draws an answer from the operator.
+func (c *Cluster) WaitForWebhooks(ctx context.Context) error {
+	var warnings Warnings
+	probe, err := client.New(warnings.Collect(c.Config), client.Options{Scheme: c.Client.Scheme(), Mapper: c.Client.RESTMapper()})
+	if err != nil {
+		return err
+	}
+	var last error
+	if err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		last = probe.Create(ctx, fixture.Pool(metav1.NamespaceDefault, "webhook-probe", "webhook-probe"), client.DryRunAll)
+		return len(warnings.Take()) > 0 || apierrors.IsForbidden(last), nil
+	}); err != nil {
+		return fmt.Errorf("the API server does not reach the webhooks: %w", errors.Join(err, last))
+	}
+	return nil
 }

@@ -1,0 +1,46 @@
+# Programs that these targets need are fetched on first use: see hack/tool.sh.
+SHELL := bash
+.DEFAULT_GOAL := help
+
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml
+TEST_TOOLS := etcd kube-apiserver kube-controller-manager kubectl helm lwepp promtool
+
+.PHONY: help
+help: ## List the targets.
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build bin/poolwarden and bin/kubectl-poolwarden.
+	go build -o bin/ ./cmd/...
+
+.PHONY: demo
+demo: ## Play the whole story on a local control plane, and clean up.
+	@hack/demo.sh
+
+.PHONY: playground
+playground: build ## Start a local control plane and the operator. ARGS="operator flags".
+	@go build -o bin/ ./hack/playground
+	@bin/playground up $(ARGS)
+
+.PHONY: playground-down
+playground-down: ## Stop the playground.
+	@go build -o bin/ ./hack/playground
+	@bin/playground down
+
+.PHONY: test
+test: tools ## Run every test. RACE=1 adds the race detector.
+	go test $(if $(RACE),-race) -count=1 -p 1 -timeout 30m ./...
+
+.PHONY: tools
+tools: ## Fetch the programs that the tests run.
+	@for tool in $(TEST_TOOLS); do hack/tool.sh $$tool >/dev/null || exit; done
+
+.PHONY: generate
+generate: ## Regenerate the deep-copy code, the CRD and the role.
+	"$$(hack/tool.sh controller-gen)" object crd rbac:roleName=poolwarden paths='{./api/...,./controllers/...,./internal/...}' \
+		output:crd:dir=config/crd output:rbac:dir=config/rbac
+
+.PHONY: lint
+lint: ## Run go vet and golangci-lint.
+	go vet ./...
+	"$$(hack/tool.sh golangci-lint)" run ./...
