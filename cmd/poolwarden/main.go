@@ -18,6 +18,7 @@ func main() {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(
+		newPickerCommand(),
 		newVersionCommand(),
 	)
 	if err := root.ExecuteContext(signals.SetupSignalHandler()); err != nil {
