@@ -1,17 +1,14 @@
 package main
 
 import (
-	"flag"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/klog/v2"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 	inferenceclient "sigs.k8s.io/gateway-api-inference-extension/client-go/clientset/versioned"
 
@@ -21,69 +18,74 @@ import (
 func newPickerCommand() *cobra.Command {
 	var (
 		options picker.Options
-		logging zap.Options
+		process processFlags
 	)
-	kubeconfig := clientcmd.NewDefaultClientConfigLoadingRules()
 	cmd := &cobra.Command{
 		Use:   "picker --pool-name NAME",
 		Short: "Run an endpoint picker that keeps serving while its pool is held",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			logger := zap.New(zap.UseFlagOptions(&logging))
-			log.SetLogger(logger)
-			klog.SetLogger(logger)
-			config := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(kubeconfig, &clientcmd.ConfigOverrides{})
 			if options.Pool.Namespace == "" {
-				options.Pool.Namespace = ownNamespace(config)
+				options.Pool.Namespace = ownNamespace(process)
 			}
 			if err := options.Validate(); err != nil {
 				return err
 			}
+			config, err := process.start()
+			if err != nil {
+				return err
+			}
 			clients, err := newPickerClients(config)
 			if err != nil {
-				return fmt.Errorf("loading the kubeconfig: %w", err)
+				return err
 			}
-			return picker.Run(klog.NewContext(cmd.Context(), logger), clients, options)
+			return picker.Run(cmd.Context(), clients, options)
 		},
 	}
 
 	flags := cmd.Flags()
-	flags.StringVar(&kubeconfig.ExplicitPath, "kubeconfig", "", "Path to a kubeconfig; not needed in a cluster")
-	flags.StringVar(&options.Pool.Name, "pool-name", "", "Name of the InferencePool to serve")
-	flags.StringVar(&options.Pool.Namespace, "pool-namespace", "", "Namespace of the InferencePool (default: the picker's own)")
-	flags.StringVar(&options.PoolGroup, "pool-group", inferencev1.GroupName, "API group of the InferencePool; only the default is supported")
-	flags.StringVar((*string)(&options.EndpointSource), "endpoint-source", string(picker.FromPods), "Where to find endpoints: pods, or slices for those of the pool's shadow Service")
-	flags.StringVar(&options.Zone, "zone", "", "Pick only endpoints in this zone; needs --endpoint-source=slices")
-	flags.IntVar(&options.Fallbacks, "fallbacks", 0, "How many more endpoints to list after the chosen one, for the gateway's retries")
-	flags.StringVar(&options.BindAddress, "bind-address", "", "IP address on which all ports listen (default: every interface)")
-	flags.Uint16Var(&options.GRPCPort, "grpc-port", 9002, "Port of the ext_proc service")
-	flags.Uint16Var(&options.HealthPort, "grpc-health-port", 9003, "Port of the gRPC health service, without TLS")
-	flags.Uint16Var(&options.MetricsPort, "metrics-port", 9090, "Port of /metrics; 0 turns it off")
-	flags.BoolVar(&options.HealthChecking, "health-checking", false, "Serve the health service on --grpc-port too")
-	flags.BoolVar(&options.SecureServing, "secure-serving", true, "Use TLS on --grpc-port")
-	flags.StringVar(&options.CertPath, "cert-path", "", "Directory with tls.crt and tls.key, reloaded when they change (default: a self-signed certificate)")
-	flags.DurationVar(&options.DrainTimeout, "drain-timeout", 25*time.Second, "How long requests in flight may take to finish after SIGTERM")
-	flags.IntSlice("endpoint-target-ports", nil, "Ignored, as it is by lwepp")
-	utilruntime.Must(flags.MarkDeprecated("endpoint-target-ports", "it is ignored: ports come from the pool's targetPorts"))
-	logFlags := flag.NewFlagSet("", flag.ContinueOnError)
-	logging.BindFlags(logFlags)
-	flags.AddGoFlagSet(logFlags)
+	process.addFlags(flags)
+	flags.StringVar(&options.Pool.Name, "pool-name", "", "Name of the InferencePool to serve.")
+	flags.StringVar(&options.Pool.Namespace, "pool-namespace", "", "Namespace of the InferencePool (default: the picker's own).")
+	flags.StringVar(&options.PoolGroup, "pool-group", inferencev1.GroupName, "API group of the InferencePool; only the default is supported.")
+	flags.StringVar((*string)(&options.EndpointSource), "endpoint-source", string(picker.FromPods), "Where to find endpoints: pods, or slices for those of the pool's shadow Service.")
+	flags.StringVar(&options.Zone, "zone", "", "Pick only endpoints in this zone; needs --endpoint-source=slices.")
+	flags.IntVar(&options.Fallbacks, "fallbacks", 0, "How many more endpoints to list after the chosen one, for the gateway's retries.")
+	flags.StringVar(&options.BindAddress, "bind-address", "", "IP address on which all ports listen (default: every interface).")
+	flags.Uint16Var(&options.GRPCPort, "grpc-port", 9002, "Port of the ext_proc service.")
+	flags.Uint16Var(&options.HealthPort, "grpc-health-port", 9003, "Port of the gRPC health service, without TLS.")
+	flags.Uint16Var(&options.MetricsPort, "metrics-port", 9090, "Port of /metrics; 0 turns it off.")
+	flags.BoolVar(&options.HealthChecking, "health-checking", false, "Serve the health service on --grpc-port too.")
+	flags.BoolVar(&options.SecureServing, "secure-serving", true, "Use TLS on --grpc-port.")
+	flags.StringVar(&options.CertPath, "cert-path", "", "Directory with tls.crt and tls.key, reloaded when they change (default: a self-signed certificate).")
+	flags.DurationVar(&options.DrainTimeout, "drain-timeout", 25*time.Second, "How long requests in flight may take to finish after SIGTERM.")
+	addIgnoredFlags(flags)
 	return cmd
 }
 
-// ownNamespace leaves the report of a bad kubeconfig to newPickerClients.
-func ownNamespace(config clientcmd.ClientConfig) string {
-	if namespace, _, err := config.Namespace(); err == nil {
-		return namespace
+// addIgnoredFlags accepts the rest of lwepp's flags, with a notice, so that its manifests keep working.
+func addIgnoredFlags(flags *pflag.FlagSet) {
+	flags.IntSlice("endpoint-target-ports", nil, "")
+	utilruntime.Must(flags.MarkDeprecated("endpoint-target-ports", "it is ignored: ports come from the pool's targetPorts"))
+	for _, name := range []string{"zap-devel", "zap-encoder", "zap-log-level", "zap-stacktrace-level", "zap-time-encoding"} {
+		flags.String(name, "", "")
+		utilruntime.Must(flags.MarkDeprecated(name, "it is ignored: use -v"))
 	}
-	return "default"
+	flags.Lookup("zap-devel").NoOptDefVal = "true"
 }
 
-func newPickerClients(kubeconfig clientcmd.ClientConfig) (clients picker.Clients, err error) {
-	config, err := kubeconfig.ClientConfig()
-	if err != nil {
-		return clients, err
+// ownNamespace returns the namespace of the kubeconfig's context, or of the Pod.
+func ownNamespace(process processFlags) string {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = process.kubeconfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: process.context}
+	if namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).Namespace(); err == nil {
+		return namespace
 	}
+	return "default" // a bad kubeconfig is reported when the clients are made
+}
+
+func newPickerClients(config *rest.Config) (clients picker.Clients, err error) {
 	if clients.Kubernetes, err = kubernetes.NewForConfig(config); err != nil {
 		return clients, err
 	}
