@@ -31,6 +31,10 @@ playground-down: ## Stop the playground.
 test: tools ## Run every test. RACE=1 adds the race detector.
 	go test $(if $(RACE),-race) -count=1 -p 1 -timeout 30m ./...
 
+.PHONY: bench
+bench: tools ## Measure poolwarden against its peers, in about 10 minutes. ONLY=Release runs a part.
+	go test -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x -timeout 60m -v ./test/bench
+
 .PHONY: tools
 tools: ## Fetch the programs that the tests run.
 	@for tool in $(TEST_TOOLS); do hack/tool.sh $$tool >/dev/null || exit; done

@@ -10,8 +10,8 @@ import (
 const (
 	// writeInterval is the least time between two writes of one object's status.
 	writeInterval = time.Second
-	// releaseGrace is how long status waits for an object that is about to go.
-	releaseGrace = 15 * time.Second
+	// marksGrace is how long status waits for an object's finalizer to be added or removed.
+	marksGrace = 15 * time.Second
 	// A write that is undone within contestWindow is contested. Each time it is
 	// made again the wait doubles, up to maxContestedWait.
 	contestWindow    = 10 * time.Second
@@ -20,8 +20,6 @@ const (
 
 // pacer spaces the status writes to each object.
 type pacer struct {
-	now func() time.Time
-
 	mu      sync.Mutex
 	objects map[refs.Ref]pace
 }
@@ -32,25 +30,25 @@ type pace struct {
 	content   string
 	wait      time.Duration
 	contested bool
-	// releasingSince is when the object was first seen about to go.
-	releasingSince time.Time
+	// dueSince is when the object's marks were first seen to be due.
+	dueSince time.Time
 }
 
-func newPacer() *pacer { return &pacer{now: time.Now, objects: map[refs.Ref]pace{}} }
+func newPacer() *pacer { return &pacer{objects: map[refs.Ref]pace{}} }
 
-// before returns how long to wait before any write. A write to an object that
-// is being released would only conflict with the release, unless that is stuck.
-func (p *pacer) before(ref refs.Ref, releasing bool) time.Duration {
+// before returns how long to wait before any write. Protection goes first,
+// unless it is stuck: status would compete with it, and conflict with its lock.
+func (p *pacer) before(ref refs.Ref, marksDue bool) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	state, now := p.objects[ref], p.now()
-	if releasing == state.releasingSince.IsZero() {
-		if state.releasingSince = (time.Time{}); releasing {
-			state.releasingSince = now
-		}
-		p.objects[ref] = state
+	state, now := p.objects[ref], time.Now()
+	if !marksDue {
+		state.dueSince = time.Time{}
+	} else if state.dueSince.IsZero() {
+		state.dueSince = now
 	}
-	return max(0, state.wroteAt.Add(writeInterval).Sub(now), state.releasingSince.Add(releaseGrace).Sub(now))
+	p.objects[ref] = state
+	return max(0, state.wroteAt.Add(writeInterval).Sub(now), state.dueSince.Add(marksGrace).Sub(now))
 }
 
 // beforeRepeating returns how long to wait before writing content. If that is
@@ -59,7 +57,7 @@ func (p *pacer) beforeRepeating(ref refs.Ref, content string) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	state := p.objects[ref]
-	elapsed := p.now().Sub(state.wroteAt)
+	elapsed := time.Since(state.wroteAt)
 	state.contested = state.content == content && (state.contested || elapsed < contestWindow)
 	p.objects[ref] = state
 	if !state.contested {
@@ -73,7 +71,7 @@ func (p *pacer) wrote(ref refs.Ref, content string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	before := p.objects[ref]
-	state := pace{wroteAt: p.now(), content: content, wait: writeInterval, releasingSince: before.releasingSince}
+	state := pace{wroteAt: time.Now(), content: content, wait: writeInterval, dueSince: before.dueSince}
 	if before.contested {
 		state.wait = min(2*before.wait, maxContestedWait)
 	}

@@ -72,7 +72,7 @@ func (r *poolUsage) reconcile(ctx context.Context, ref refs.Ref) (time.Duration,
 		return 0, r.remove(ctx, ref, object)
 	}
 	u := usage.Of(r.Cache, pool.Target)
-	if wait := r.pacer.before(ref, r.Policy.Releases(u)); wait > 0 {
+	if wait := r.pacer.before(ref, r.marksDue(u)); wait > 0 {
 		return wait, nil
 	}
 	switch {

@@ -47,7 +47,7 @@ func (r *serviceStatus) reconcile(ctx context.Context, ref refs.Ref) (time.Durat
 	}
 	if !equality.Semantic.DeepEqual(conditions, service.Conditions) {
 		content := fmt.Sprint(service.UID, wanted)
-		if wait := max(r.pacer.before(ref, r.Policy.Releases(u)), r.pacer.beforeRepeating(ref, content)); wait > 0 {
+		if wait := max(r.pacer.before(ref, r.marksDue(u)), r.pacer.beforeRepeating(ref, content)); wait > 0 {
 			return wait, nil
 		}
 		if err := write.ServiceConditions(ctx, r.Client, service, conditions); err != nil {

@@ -64,6 +64,11 @@ func (c *Config) applies(when When, u policy.Usage) bool {
 	return when == Always || (when == WhileInUse && u.InUse()) || (when == WhileHeld && c.Policy.Holds(u))
 }
 
+// marksDue reports whether the protection controller is about to write the object.
+func (c *Config) marksDue(u policy.Usage) bool {
+	return c.Policy.Marks(u) != policy.Marks{Finalizer: u.Target.HasFinalizer(), Role: u.Target.Role}
+}
+
 // protectiveConditions returns InUse and DeletionBlocked.
 func (c *Config) protectiveConditions(u policy.Usage, before []metav1.Condition) []metav1.Condition {
 	return []metav1.Condition{policy.InUse(u, c.Cache.Unreadable()), c.Policy.DeletionBlocked(u, before, time.Now())}

@@ -1,0 +1,146 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/poolwarden/poolwarden/test/controlplane"
+	"github.com/poolwarden/poolwarden/test/fixture"
+	"github.com/poolwarden/poolwarden/test/scenario"
+)
+
+// clients is how many requests a bulk step has under way.
+const clients = 16
+
+// lab is a control plane that one contestant has to itself.
+type lab struct {
+	*scenario.Scenario
+
+	ctx    context.Context
+	client client.WithWatch
+}
+
+// inLab runs work on a new control plane, in which poolwarden is installed and not running.
+func inLab(b *testing.B, work func(l *lab)) {
+	b.Helper()
+	g := NewWithT(b)
+	cluster, err := controlplane.Start(b.Context(), controlplane.Options{Controllers: []string{"persistentvolumeclaim-protection-controller"}})
+	g.Expect(err).NotTo(HaveOccurred())
+	defer func() { g.Expect(cluster.Stop()).To(Succeed()) }()
+	g.Expect(cluster.Install(b.Context())).To(Succeed())
+	ctx, cancel := context.WithCancel(b.Context())
+	defer cancel()
+	l := &lab{Scenario: scenario.New(b, cluster), ctx: ctx, client: cluster.Client}
+	l.SetDefaultEventuallyTimeout(5 * time.Minute)
+	l.Create(fixture.Node())
+	work(l)
+}
+
+// operate starts the operator with its webhooks. The caller kills it.
+func (l *lab) operate(args ...string) *controlplane.Operator {
+	operator, err := l.Cluster.StartOperatorWithWebhooks(l.ctx, controlplane.OperatorOptions{Args: args})
+	l.Expect(err).NotTo(HaveOccurred())
+	return operator
+}
+
+// each calls step for 0 to n-1, from several clients at once.
+func (l *lab) each(n int, step func(i int) error) {
+	var group errgroup.Group
+	group.SetLimit(clients)
+	for i := range n {
+		group.Go(func() error { return step(i) })
+	}
+	l.Expect(group.Wait()).To(Succeed())
+}
+
+func (l *lab) createEach(n int, object func(i int) client.Object) {
+	l.each(n, func(i int) error { return l.client.Create(l.ctx, object(i)) })
+}
+
+// watch starts a watch of the lab's namespace, from now.
+func (l *lab) watch(list client.ObjectList) watch.Interface {
+	l.Expect(l.client.List(l.ctx, list, client.InNamespace(l.Namespace))).To(Succeed())
+	changes, err := l.client.Watch(l.ctx, list, client.InNamespace(l.Namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+	l.Expect(err).NotTo(HaveOccurred())
+	return changes
+}
+
+// await reads a watch until n different objects have matched.
+func (l *lab) await(changes watch.Interface, n int, match func(watch.Event) bool) {
+	matched, deadline := map[string]bool{}, time.After(5*time.Minute)
+	for len(matched) < n {
+		select {
+		case event, open := <-changes.ResultChan():
+			object, ok := event.Object.(client.Object)
+			l.Expect(open && ok).To(BeTrue(), "the watch ended: %v", event.Object)
+			if match(event) {
+				matched[object.GetName()] = true
+			}
+		case <-deadline:
+			l.T.Fatalf("only %d of %d objects got there", len(matched), n)
+		}
+	}
+}
+
+func deleted(event watch.Event) bool { return event.Type == watch.Deleted }
+
+// rest waits until nothing has been written for two seconds, so that one step's aftermath is not in the next one's time.
+func (l *lab) rest() {
+	revision := func() int {
+		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMapList"}}
+		l.Expect(l.client.List(l.ctx, list, client.InNamespace(l.Namespace))).To(Succeed())
+		n, err := strconv.Atoi(list.ResourceVersion)
+		l.Expect(err).NotTo(HaveOccurred())
+		return n
+	}
+	const leaseRenewals = 3
+	for before := -leaseRenewals - 1; ; {
+		now := revision()
+		if now-before <= leaseRenewals {
+			return
+		}
+		before = now
+		time.Sleep(2 * time.Second)
+	}
+}
+
+// mebibytes returns a figure such as VmRSS from a process's status.
+func (l *lab) mebibytes(process *controlplane.Process, field string) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID()))
+	l.Expect(err).NotTo(HaveOccurred(), "memory is read from Linux's /proc")
+	return l.number(string(status), field+`:\s+(\d+) kB`) / 1024
+}
+
+// cpuTime returns the time that a process has spent on a core.
+func (l *lab) cpuTime(process *controlplane.Process) time.Duration {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.PID()))
+	l.Expect(err).NotTo(HaveOccurred())
+	const user, system, tick = 13, 14, 10 * time.Millisecond
+	fields := strings.Fields(string(stat))
+	return time.Duration(l.number(fields[user], `(\d+)`)+l.number(fields[system], `(\d+)`)) * tick
+}
+
+func (l *lab) number(text, pattern string) float64 {
+	match := regexp.MustCompile(pattern).FindStringSubmatch(text)
+	l.Expect(match).To(HaveLen(2), pattern)
+	value, err := strconv.ParseFloat(match[1], 64)
+	l.Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+func name(prefix string, i int) string { return fmt.Sprintf("%s-%d", prefix, i) }
+
+// address returns the i-th address of the IPv4 range set aside for benchmarks. Nothing dials it.
+func address(i int) string { return fmt.Sprintf("198.18.%d.%d", i/250, i%250+1) }

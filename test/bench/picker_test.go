@@ -1,0 +1,85 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/poolwarden/poolwarden/test/fixture"
+	"github.com/poolwarden/poolwarden/test/pickertest"
+)
+
+const modelServers = 16
+
+func (l *lab) servingPool() client.ObjectKey {
+	pool := fixture.Pool(l.Namespace, "llama", "epp")
+	l.Create(fixture.Service(l.Namespace, "epp"), pool)
+	l.each(modelServers, func(i int) error {
+		return fixture.RunPod(l.ctx, l.client, fixture.Pod(l.Namespace, name("server", i), pool.Name, address(i)))
+	})
+	return client.ObjectKeyFromObject(pool)
+}
+
+// startPicker runs a picker with its defaults, TLS included.
+func (l *lab) startPicker(program pickertest.Program, pool client.ObjectKey) *pickertest.Picker {
+	picker, err := pickertest.Start(l.ctx, l.Cluster, pickertest.Options{Program: program, Pool: pool})
+	l.Expect(err).NotTo(HaveOccurred())
+	l.Eventually(picker.Pick).WithArguments(l.ctx).ShouldNot(BeEmpty())
+	return picker
+}
+
+// picksPerCore divides by the picker's own CPU time, since the client shares the machine.
+func (l *lab) picksPerCore(picker *pickertest.Picker) float64 {
+	const picks = 100000
+	before := l.cpuTime(picker.Process)
+	l.each(picks, func(int) error {
+		_, err := picker.Pick(l.ctx)
+		return err
+	})
+	return picks / (l.cpuTime(picker.Process) - before).Seconds()
+}
+
+// readyUntilPicked times how long after a Pod is marked ready a request that asks for it gets it.
+func (l *lab) readyUntilPicked(picker *pickertest.Picker, pool client.ObjectKey, i int) time.Duration {
+	pod := fixture.Pod(l.Namespace, name("server", i), pool.Name, address(i))
+	pod.Status.Conditions[0].Status = corev1.ConditionFalse
+	l.Expect(fixture.RunPod(l.ctx, l.client, pod)).To(Succeed())
+	time.Sleep(20 * time.Millisecond)
+	defer l.Delete(pod)
+	return timed(func() {
+		pod.Status.Conditions[0].Status = corev1.ConditionTrue
+		l.Expect(l.client.Status().Update(l.ctx, pod)).To(Succeed())
+		l.Eventually(func() bool {
+			destination, _ := picker.PickWith(l.ctx, pickertest.Subset(fmt.Sprintf("%s:%d", address(i), fixture.TargetPort)))
+			return strings.HasPrefix(destination, address(i)+":")
+		}).WithPolling(100 * time.Microsecond).Should(BeTrue())
+	})
+}
+
+func BenchmarkPicker(b *testing.B) {
+	inLab(b, func(l *lab) {
+		pool := l.servingPool()
+		rate, delays := map[pickertest.Program]float64{}, map[pickertest.Program][]time.Duration{}
+		const rounds, perRound = 2, 100
+		pods := modelServers
+		for range rounds {
+			for _, program := range []pickertest.Program{pickertest.Poolwarden, pickertest.LWEPP} {
+				picker := l.startPicker(program, pool)
+				rate[program] += l.picksPerCore(picker) / rounds
+				for range perRound {
+					pods++
+					delays[program] = append(delays[program], l.readyUntilPicked(picker, pool, pods))
+				}
+				picker.Close()
+			}
+		}
+		ours, theirs := rate[pickertest.Poolwarden], rate[pickertest.LWEPP]
+		report("Picks per second per core", fmt.Sprintf("%.0f", ours), fmt.Sprintf("lwepp: %.0f", theirs), fmt.Sprintf("%.2fx", ours/theirs), "at least 1.5x", ours >= 1.5*theirs)
+		compare("Pod ready until picked, p50", percentile(delays[pickertest.Poolwarden], 50), "lwepp", percentile(delays[pickertest.LWEPP], 50), 1)
+	})
+}

@@ -1,0 +1,123 @@
+package envtest
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"sync"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/spf13/pflag"
+	"go.uber.org/goleak"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/informer"
+	"github.com/poolwarden/poolwarden/internal/names"
+	wiring "github.com/poolwarden/poolwarden/internal/operator"
+	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/resource"
+	"github.com/poolwarden/poolwarden/internal/usage"
+	"github.com/poolwarden/poolwarden/test/controlplane"
+	"github.com/poolwarden/poolwarden/test/fixture"
+)
+
+func TestABadStartIsOneLine(t *testing.T) {
+	g := NewWithT(t)
+	program, err := controlplane.Build(t.Context(), "poolwarden")
+	g.Expect(err).NotTo(HaveOccurred())
+	closedPort, err := controlplane.FreePort(t.Context())
+	g.Expect(err).NotTo(HaveOccurred())
+	unreachable, err := cluster.WriteKubeconfig(&rest.Config{Host: fmt.Sprintf("https://127.0.0.1:%d", closedPort)})
+	g.Expect(err).NotTo(HaveOccurred())
+
+	for argument, want := range map[string]string{
+		"--default-protection=block":      "must be one of refuse|hold|none",
+		"--shadow-services=held":          "must be one of always|in-use|never",
+		"--no-such-flag":                  "unknown flag: --no-such-flag",
+		"clenup":                          `unknown command "clenup"`,
+		"--namespace=Models":              `--namespace: "Models"`,
+		"--gateway-controller-name=istio": `"istio" is not a controller name`,
+		"--metrics-bind-address=8443":     `--metrics-bind-address: "8443" is not [HOST]:PORT`,
+		"--kubeconfig=/no/such/file":      "/no/such/file",
+		"--webhooks=false":                "cannot reach the cluster at https://127.0.0.1:",
+	} {
+		out, err := exec.CommandContext(t.Context(), program, "--kubeconfig="+unreachable, argument).CombinedOutput()
+		g.Expect(err).To(MatchError("exit status 1"), argument)
+		g.Expect(string(out)).To(And(MatchRegexp(`\Apoolwarden: [^\n]+\n\z`), ContainSubstring(want)), argument)
+	}
+}
+
+func TestTheOperatorLeavesNoGoroutines(t *testing.T) {
+	s := newTest(t)
+	config, err := cluster.ServiceAccount(t.Context(), names.DefaultNamespace, names.ServiceAccount)
+	s.Expect(err).NotTo(HaveOccurred())
+	port, err := controlplane.FreePort(t.Context())
+	s.Expect(err).NotTo(HaveOccurred())
+	var options wiring.Options
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	options.AddFlags(flags)
+	s.Expect(flags.Parse([]string{
+		"--metrics-bind-address=0", "--health-probe-bind-address=0", fmt.Sprintf("--webhook-bind-address=127.0.0.1:%d", port),
+		"--gateway-controller-name=" + gatewayController,
+	})).To(Succeed())
+	before := goleak.IgnoreCurrent()
+
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	stopped := make(chan error, 1)
+	config.QPS = -1
+	go func() { stopped <- wiring.Run(ctx, config, &options) }()
+	pool, _ := s.protectedPool()
+	route := s.route("chat", pool)
+	s.deleteHeld(pool)
+	s.Delete(route)
+	s.AwaitGone(pool)
+	stop()
+	s.Eventually(stopped).Should(Receive(BeNil()))
+
+	// client-go shares idle connections across the process.
+	s.Eventually(func() error {
+		return goleak.Find(before, goleak.IgnoreAnyFunction("net/http.(*http2ClientConn).readLoop"), goleak.IgnoreAnyFunction("golang.org/x/net/http2.(*ClientConn).readLoop"))
+	}).Should(Succeed())
+}
+
+func TestOnlyChangesThatMatterWakeAController(t *testing.T) {
+	s := newTest(t)
+	server, err := resource.Connect(cluster.Config)
+	s.Expect(err).NotTo(HaveOccurred())
+	pool, sentinel := fixture.Pool(s.Namespace, "llama", ""), fixture.Pool(s.Namespace, "sentinel", "")
+	web := fixture.Service(s.Namespace, "web")
+	s.Create(pool, sentinel, web)
+
+	cache := usage.NewCache(informer.NewFactory(server))
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { _ = cache.Start(ctx) })
+	s.Expect(cache.WaitForSync(ctx)).To(Succeed())
+	woken := make(chan string, 100)
+	cache.OnChange(func(ref refs.Ref) {
+		if ref.Namespace == s.Namespace {
+			woken <- ref.Name
+		}
+	})
+	s.Eventually(woken).Should(HaveLen(2)) // the pools that exist
+	<-woken
+	<-woken
+	route := s.route("chat", pool)
+	s.answer(route, "public", gatewayController, metav1.ConditionUnknown)
+	s.route("first-sentinel", sentinel)
+	s.Eventually(woken).Should(Receive(Equal(sentinel.Name)))
+
+	s.UpdateStatus(route, func() { route.Status.Parents[0].Conditions[0].Status = metav1.ConditionTrue })
+	s.Update(route, annotate(route, v1alpha1.PinnedAnnotation, "means nothing on a route"))
+	s.route("unrelated", web)
+	s.route("second-sentinel", sentinel)
+	var next string
+	s.Eventually(woken).Should(Receive(&next))
+	s.Expect(next).To(Equal(sentinel.Name), "events of one kind arrive in order, so the changes before it woke nothing")
+}
