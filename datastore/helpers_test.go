@@ -2,7 +2,6 @@ package datastore
 
 import (
 	"fmt"
-	"net/netip"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -28,10 +27,12 @@ var llama = types.NamespacedName{Namespace: namespace, Name: "llama"}
 // driven is a Source whose events come from the test, in the reflector's place.
 type driven struct{ *Source }
 
-func drivenPods() driven { return driven{NewPodSource(fake.NewSimpleClientset(), PodOptions{})} }
+var unusedClient = fake.NewSimpleClientset()
+
+func drivenPods() driven { return driven{NewPodSource(unusedClient, PodOptions{})} }
 
 func drivenSlices(zone string) driven {
-	return driven{NewSliceSource(fake.NewSimpleClientset(), SliceOptions{Zone: zone})}
+	return driven{NewSliceSource(unusedClient, SliceOptions{Zone: zone})}
 }
 
 func (d driven) list(objects ...any) driven {
@@ -56,10 +57,6 @@ func describe(endpoints []Endpoint) (lines []string) {
 		lines = append(lines, fmt.Sprint(e.Name, " ", e.Addresses, " ", e.Ports, " ", state))
 	}
 	return lines
-}
-
-func diffSnapshots(want, got *Snapshot) string {
-	return cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateComparable(netip.Addr{}))
 }
 
 func llamaPool(ports ...inferencev1.PortNumber) *inferencev1.InferencePool {

@@ -2,6 +2,7 @@ package datastore
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -108,10 +109,10 @@ func replay(t *rapid.T, newSource func() driven, someObject func(*rapid.T) metav
 			fresh.list(slices.Collect(maps.Values(objects))...)
 			for _, key := range everyPoolKey {
 				got := source.Snapshot(key)
-				if diff := diffSnapshots(fresh.Snapshot(key), got); diff != "" {
-					t.Fatalf("%s (-fresh +got):\n%s", key, diff)
+				if want := fresh.Snapshot(key); !same(want, got) {
+					t.Fatalf("%s:\ngot  %+v\nwant %+v", key, got, want)
 				}
-				if before := previous[key]; announced[key] == (diffSnapshots(before, got) == "") {
+				if before := previous[key]; announced[key] == same(before, got) {
 					t.Fatalf("%s: announced is %t for the change from %v to %v", key, announced[key], before, got)
 				}
 				previous[key] = got
@@ -121,6 +122,9 @@ func replay(t *rapid.T, newSource func() driven, someObject func(*rapid.T) metav
 		},
 	})
 }
+
+// same compares snapshots as text, in which a nil list equals an empty one.
+func same(a, b *Snapshot) bool { return a == b || fmt.Sprint(a) == fmt.Sprint(b) }
 
 var everyPoolKey = []types.NamespacedName{
 	{Namespace: "east", Name: "llama"}, {Namespace: "east", Name: "qwen"}, {Namespace: "west", Name: "llama"}, {Namespace: "west", Name: "qwen"},

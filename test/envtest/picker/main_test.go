@@ -88,10 +88,9 @@ func (w *world) pod(name, app, address string) *corev1.Pod {
 	return fixture.Pod(w.key.Namespace, name, app, address)
 }
 
-func (w *world) run(pod *corev1.Pod) *corev1.Pod {
+func (w *world) run(pod *corev1.Pod) {
 	w.t.Helper()
 	w.Expect(fixture.RunPod(w.t.Context(), cluster.Client, pod)).To(Succeed())
-	return pod
 }
 
 // shadow stands in for the operator, and returns a function that changes the Service's selector.
