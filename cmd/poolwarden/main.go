@@ -18,6 +18,7 @@ func main() {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(
+		newCleanupCommand(),
 		newPickerCommand(),
 		newVersionCommand(),
 	)

@@ -5,6 +5,10 @@ package names
 const (
 	// DefaultNamespace is where the operator runs unless told otherwise.
 	DefaultNamespace = "poolwarden-system"
+	// Deployment runs the operator. It is also the value of PodLabel on its Pods.
+	Deployment = "poolwarden"
+	// PodLabel is the label that selects the operator's Pods.
+	PodLabel = "app.kubernetes.io/name"
 	// ServiceAccount is the operator's identity.
 	ServiceAccount = "poolwarden"
 	// Lease is held by the replica that runs the controllers.
