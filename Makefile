@@ -48,3 +48,21 @@ generate: ## Regenerate the deep-copy code, the CRD and the role.
 lint: ## Run go vet and golangci-lint.
 	go vet ./...
 	"$$(hack/tool.sh golangci-lint)" run ./...
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+IMAGE ?= poolwarden:dev
+BUILDER ?= docker
+
+.PHONY: chart
+chart: ## Copy the manifests that the Helm chart shares with kustomize into it.
+	cp config/crd/poolwarden.dev_poolusages.yaml config/rbac/{role,service_account,readers}.yaml \
+		config/webhook/{configurations,secret,service}.yaml config/manager/{disruption_budget,metrics_service}.yaml \
+		config/cert-manager/certificates.yaml config/monitoring/{scrape.yaml,alerts.yaml,dashboard.json} config/chart/files/
+
+.PHONY: image
+image: ## Build the operator's image. IMAGE=repository:tag, BUILDER=docker, podman or buildah.
+	$(BUILDER) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
+
+.PHONY: dist
+dist: ## Build archives, install.yaml and the chart into dist. VERSION=v0.1.0 IMAGE=repository:tag.
+	@VERSION=$(VERSION) IMAGE=$(IMAGE) hack/dist.sh

@@ -12,9 +12,20 @@ var release string
 
 // String returns the version, with the Go version and the platform.
 func String() string {
-	version := release
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		version = info.Main.Version
+	info, _ := debug.ReadBuildInfo()
+	return fmt.Sprintf("%s (%s, %s/%s)", choose(release, info), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// choose falls back on what the go command recorded: the module's version after
+// go install, and the tag or commit after a build in a checkout. A build that
+// recorded neither claims no number.
+func choose(release string, info *debug.BuildInfo) string {
+	switch {
+	case release != "":
+		return release
+	case info != nil && info.Main.Version != "" && info.Main.Version != "(devel)":
+		return info.Main.Version
+	default:
+		return "devel"
 	}
-	return fmt.Sprintf("%s (%s, %s/%s)", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

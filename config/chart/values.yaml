@@ -1,0 +1,48 @@
+image:
+  repository: poolwarden
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:..., which wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# What a delete does to an object in use, where no annotation says: refuse, hold or none.
+defaultProtection: refuse
+# Whether a mistaken new reference draws a warning or is refused: warn or enforce.
+referenceValidation: warn
+# When a pool gets an entry in its status.parents: held, in-use or never.
+poolStatus: held
+# When a pool gets a headless Service: always, in-use or never.
+shadowServices: always
+# Gateway controllers that write no pool status, for whose Gateways to write it.
+gatewayControllerNames: []
+# More flags for the operator.
+extraArgs: []
+
+webhooks:
+  # Without them, every delete of an object in use is held.
+  enabled: true
+  # Have cert-manager issue the certificate, in place of the operator.
+  certManager: false
+
+monitoring:
+  # A ServiceMonitor, alert rules and a dashboard. Needs the Prometheus Operator's CRDs.
+  enabled: false
+  # Labels by which your Prometheus selects them.
+  labels: {}
+
+cleanup:
+  # Run poolwarden cleanup in a Job at the end of helm uninstall.
+  enabled: true
+
+replicas: 2
+# No limit: memory grows with the cluster, and while the operator is down protected deletes fail.
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}

@@ -1,0 +1,10 @@
+# Publishes status and warnings, and blocks nothing.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../default
+patches:
+  - target: {kind: Deployment, name: poolwarden}
+    patch: |
+      - {op: test, path: /spec/template/spec/containers/0/args/0, value: --default-protection=refuse}
+      - {op: replace, path: /spec/template/spec/containers/0/args/0, value: --default-protection=none}
