@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/plugin"
+	"github.com/poolwarden/poolwarden/internal/policy"
+	"github.com/poolwarden/poolwarden/internal/refs"
+)
+
+// completionTimeout keeps a cluster that does not answer from hanging the shell.
+const completionTimeout = 5 * time.Second
+
+// options are the flags that verbs share.
+type options struct {
+	kube     *genericclioptions.ConfigFlags
+	terminal plugin.Terminal
+	settings plugin.Settings
+}
+
+// addReportFlags adds the flags of a verb that prints an answer.
+func (o *options) addReportFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.FuncP("output", "o", "Output `format`: json or yaml", func(value string) error {
+		if o.terminal.Format = plugin.Format(value); o.terminal.Format != plugin.JSON && o.terminal.Format != plugin.YAML {
+			return errors.New("expected json or yaml")
+		}
+		return nil
+	})
+	flags.Func("default-protection", "The operator's default `mode`: refuse, hold or none (default: as recorded in a PoolUsage)", func(value string) error {
+		var known bool
+		if o.settings.DefaultMode, known = policy.ParseMode(value); !known {
+			return errors.New("expected refuse, hold or none")
+		}
+		return nil
+	})
+	flags.StringVar(&o.settings.OperatorNamespace, "operator-namespace", "", "The operator's `namespace` (default: that of its webhooks)")
+	completeFlag(cmd, "output", oneOf(string(plugin.JSON), string(plugin.YAML)))
+	completeFlag(cmd, "default-protection", oneOf(string(v1alpha1.ModeRefuse), string(v1alpha1.ModeHold), string(v1alpha1.ModeNone)))
+	completeFlag(cmd, "operator-namespace", o.completeNamespaces)
+}
+
+func (o *options) connect() (*plugin.Cluster, error) {
+	config, err := o.kube.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.WarningHandler = rest.NewWarningWriter(o.terminal.Err, rest.WarningWriterOptions{Deduplicate: true})
+	mapper, err := o.kube.ToRESTMapper()
+	if err != nil {
+		return nil, err
+	}
+	return plugin.Connect(config, mapper, o.settings)
+}
+
+// namespace needs no valid kubeconfig: connect reports a bad one, and an offline check needs none.
+func (o *options) namespace() string {
+	namespace, _, _ := o.kube.ToRawKubeConfigLoader().Namespace()
+	return cmp.Or(*o.kube.Namespace, namespace, metav1.NamespaceDefault)
+}
+
+// withTarget makes a command take a pool or a Service as its argument.
+func (o *options) withTarget(cmd *cobra.Command, run func(*plugin.Cluster, refs.Ref) error) *cobra.Command {
+	cmd.ValidArgsFunction = o.completeTargets
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		target, err := plugin.ParseTarget(args, o.namespace())
+		if err != nil {
+			return err
+		}
+		cluster, err := o.connect()
+		if err != nil {
+			return err
+		}
+		return run(cluster, target)
+	}
+	return cmd
+}
+
+func (o *options) completeTargets(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return o.completeFrom(func(cluster *plugin.Cluster) ([]string, error) { return cluster.Targets(cmd.Context(), o.namespace()) })
+}
+
+func (o *options) completeNamespaces(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return o.completeFrom(func(cluster *plugin.Cluster) ([]string, error) { return cluster.Namespaces(cmd.Context()) })
+}
+
+func (o *options) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	config, _ := o.kube.ToRawKubeConfigLoader().RawConfig()
+	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeFrom offers nothing after an error, which a shell has no place to show.
+func (o *options) completeFrom(list func(*plugin.Cluster) ([]string, error)) (names []string, _ cobra.ShellCompDirective) {
+	*o.kube.Timeout = completionTimeout.String()
+	if cluster, err := o.connect(); err == nil {
+		names, _ = list(cluster)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func oneOf(values ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+}
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, complete))
+}

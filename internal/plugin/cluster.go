@@ -1,0 +1,50 @@
+package plugin
+
+import (
+	"errors"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/resource"
+)
+
+// These errors follow an answer that has been printed, and only set the exit code.
+var (
+	// ErrFindings means that a check found something.
+	ErrFindings = errors.New("there are findings")
+	// ErrIncomplete means that something unreadable could change the answer.
+	ErrIncomplete = errors.New("the answer is incomplete")
+)
+
+// Settings are the operator's, as the caller gave them. What is empty is learned from the cluster.
+type Settings struct {
+	DefaultMode       v1alpha1.Mode
+	OperatorNamespace string
+}
+
+// Cluster is a connection with the caller's rights.
+type Cluster struct {
+	settings Settings
+	server   *resource.Server
+	builtIn  kubernetes.Interface
+	dynamic  dynamic.Interface
+	mapper   meta.RESTMapper
+}
+
+// Connect prepares the clients. It makes no request.
+func Connect(config *rest.Config, mapper meta.RESTMapper, settings Settings) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // maxParallelReads is the bound
+	server, err := resource.Connect(config)
+	if err != nil {
+		return nil, err
+	}
+	server.TrustNotFound = true
+	builtIn, builtInErr := kubernetes.NewForConfig(config)
+	dynamicClient, dynamicErr := dynamic.NewForConfig(config)
+	return &Cluster{settings: settings, server: server, builtIn: builtIn, dynamic: dynamicClient, mapper: mapper}, errors.Join(builtInErr, dynamicErr)
+}

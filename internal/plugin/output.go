@@ -1,0 +1,165 @@
+package plugin
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"go.yaml.in/yaml/v2"
+	"k8s.io/apimachinery/pkg/util/duration"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Format is how an answer is printed. The zero value is text for people.
+type Format string
+
+// The formats for programs.
+const (
+	JSON Format = "json"
+	YAML Format = "yaml"
+)
+
+// Terminal is where a verb talks to its caller.
+type Terminal struct {
+	In       io.Reader
+	Out, Err io.Writer
+	Format   Format
+}
+
+// NewTerminal returns a Terminal whose writers pass on no control character but the newline.
+func NewTerminal(in io.Reader, out, err io.Writer) Terminal {
+	return Terminal{In: in, Out: textWriter{out}, Err: textWriter{err}}
+}
+
+// textWriter needs each write to hold whole characters.
+type textWriter struct{ to io.Writer }
+
+func (w textWriter) Write(text []byte) (int, error) {
+	lines := strings.Split(string(text), "\n")
+	for i, line := range lines {
+		lines[i] = printable(line)
+	}
+	if _, err := io.WriteString(w.to, strings.Join(lines, "\n")); err != nil {
+		return 0, err
+	}
+	return len(text), nil
+}
+
+// printable escapes what a terminal would act on, newlines and changes of
+// direction included. It escapes as JSON does, so JSON keeps its meaning.
+func printable(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) {
+			escaped.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped.String()
+}
+
+// page collects lines of text. Nothing put in a line can start another.
+type page struct{ strings.Builder }
+
+func (p *page) linef(format string, args ...any) {
+	p.WriteString(printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// section adds a heading and indented lines, if there are any.
+func (p *page) section(heading string, lines ...string) {
+	if len(lines) > 0 {
+		p.WriteString("\n")
+		p.linef("%s", heading)
+	}
+	for _, line := range lines {
+		p.linef("  %s", line)
+	}
+}
+
+// report is an answer. Its exported fields are the JSON and YAML form.
+type report interface{ writeText(p *page) }
+
+func (t Terminal) print(r report) (err error) {
+	var text []byte
+	switch t.Format {
+	case JSON:
+		text, err = json.MarshalIndent(r, "", "  ")
+		text = append(text, '\n')
+	case YAML:
+		text, err = toYAML(r)
+	default:
+		var p page
+		r.writeText(&p)
+		text = []byte(p.String())
+	}
+	if err == nil {
+		_, err = t.Out.Write(text)
+	}
+	return err
+}
+
+// toYAML follows JSON field tags. sigs.k8s.io/yaml does too, but fails on text with certain control characters.
+func toYAML(value any) ([]byte, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	var fields map[string]any
+	if err := utiljson.Unmarshal(text, &fields); err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(fields)
+}
+
+// notef prints one line that is not part of the answer.
+func (t Terminal) notef(format string, args ...any) {
+	fmt.Fprintln(t.Err, printable(fmt.Sprintf(format, args...)))
+}
+
+// tree is a line of text with the lines below it.
+type tree struct {
+	text     string
+	children []*tree
+}
+
+func (t *tree) addf(format string, args ...any) *tree {
+	child := &tree{text: fmt.Sprintf(format, args...)}
+	t.children = append(t.children, child)
+	return child
+}
+
+func (t *tree) write(p *page, branch, indent string) {
+	p.linef("%s%s", branch, t.text)
+	for i, child := range t.children {
+		if i < len(t.children)-1 {
+			child.write(p, indent+"├── ", indent+"│   ")
+		} else {
+			child.write(p, indent+"└── ", indent+"    ")
+		}
+	}
+}
+
+func age(since time.Time) string { return duration.HumanDuration(max(time.Since(since), 0)) }
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// firstFew joins names, and ends a long list with "and N more".
+func firstFew(names []string) string {
+	const few = 3
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	}
+	return strings.Join(names, ", ")
+}

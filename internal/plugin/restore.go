@@ -1,0 +1,128 @@
+package plugin
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
+
+	"github.com/poolwarden/poolwarden/internal/refs"
+)
+
+// swapTimeout bounds the part of a restore that cannot be interrupted.
+const swapTimeout = 30 * time.Second
+
+var resources = map[refs.Kind]schema.GroupVersionResource{
+	refs.KindPool:    {Group: inferencev1.GroupName, Version: "v1", Resource: "inferencepools"},
+	refs.KindService: corev1.SchemeGroupVersion.WithResource("services"),
+}
+
+// RestoreOptions says what to restore, and how.
+type RestoreOptions struct {
+	Target refs.Ref
+	// Dir is where the manifest is saved.
+	Dir string
+	// Yes skips the question.
+	Yes bool
+}
+
+// restoration works on unstructured objects, so that fields of a newer API survive.
+type restoration struct {
+	RestoreOptions
+
+	cluster  *Cluster
+	terminal Terminal
+	client   dynamic.ResourceInterface
+	// held is the terminating object, and fresh is what replaces it.
+	held, fresh *unstructured.Unstructured
+}
+
+func restoreCommand(target refs.Ref) string {
+	return "kubectl poolwarden restore " + target.Arguments()
+}
+
+// Restore undoes a held delete. A deletion timestamp cannot be taken back, so it
+// lets the object go and creates it again.
+func Restore(ctx context.Context, cluster *Cluster, terminal Terminal, options RestoreOptions) (err error) {
+	target := options.Target
+	r := &restoration{RestoreOptions: options, cluster: cluster, terminal: terminal}
+	r.client = cluster.dynamic.Resource(resources[target.Kind]).Namespace(target.Namespace)
+	switch r.held, err = r.client.Get(ctx, target.Name, metav1.GetOptions{}); {
+	case apierrors.IsNotFound(err):
+		return r.gone()
+	case err != nil:
+		return err
+	case r.held.GetDeletionTimestamp() == nil:
+		_, err := fmt.Fprintf(terminal.Out, "%s is not being deleted: there is nothing to restore.\n", target)
+		return err
+	}
+
+	r.fresh = creatable(r.held)
+	r.dropLostOwners(ctx)
+	file, err := r.save()
+	if err != nil {
+		return fmt.Errorf("nothing was changed, because the manifest could not be saved (choose a directory with --save-dir): %w", err)
+	}
+	terminal.notef("Saved %s to %s", target, file)
+	if err := r.preflight(ctx); err != nil {
+		return fmt.Errorf("%s cannot be restored, and was not changed: %w", target, err)
+	}
+	if !options.Yes && !r.confirmed() {
+		return errors.New("not confirmed, so nothing was changed: answer y, or pass --yes")
+	}
+
+	return r.swap(ctx, shellWord(file))
+}
+
+func (r *restoration) confirmed() bool {
+	cost := "Its endpoints are gone for a moment, and it keeps its cluster IP."
+	if r.Target.Kind == refs.KindPool {
+		cost = "Gateways and its picker see it go and come back."
+	}
+	fmt.Fprintf(r.terminal.Err, "This lets the delete of %s finish, and creates it again with a new UID.\n%s\nContinue? [y/N] ", r.Target, cost)
+	answer, err := bufio.NewReader(r.terminal.In).ReadString('\n')
+	if err != nil {
+		fmt.Fprintln(r.terminal.Err)
+	}
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}
+
+// swap replaces the held object. It puts off signals, because to stop halfway would leave neither.
+func (r *restoration) swap(ctx context.Context, file string) error {
+	resume := "kubectl create -f " + file
+	r.terminal.notef("If this is interrupted, run it again; or if the object is gone by then: %s", resume)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer signal.Stop(signals)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), swapTimeout)
+	defer cancel()
+
+	if err := r.release(ctx); err != nil {
+		return fmt.Errorf("removing the finalizer of %s: %w\nRun this again; or if the object is gone: %s", r.Target, err, resume)
+	}
+	created, err := r.create(ctx)
+	if errors.Is(err, errReplaced) {
+		return fmt.Errorf("%s was let go, and %w. To compare them: kubectl diff -f %s", r.Target, err, file)
+	} else if err != nil {
+		return fmt.Errorf("%s is gone and could not be created again: %w\nNothing is lost. To finish: %s", r.Target, err, resume)
+	}
+	if err := r.returnFields(ctx, created); err != nil {
+		r.terminal.notef("Warning: its field managers were not restored, so the next server-side apply may report conflicts: %v", err)
+	}
+	_, err = fmt.Fprintf(r.terminal.Out, "%s restored.\n", r.Target)
+	return err
+}
