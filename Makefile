@@ -31,6 +31,12 @@ playground-down: ## Stop the playground.
 test: tools ## Run every test. RACE=1 adds the race detector.
 	go test $(if $(RACE),-race) -count=1 -p 1 -timeout 30m ./...
 
+.PHONY: soak
+soak: tools ## Play random histories under faults. SEED, OPERATIONS, FAULTS, SHRINK; logs go to bin/_artifacts.
+	@mkdir -p bin
+	go test -count=1 -v -timeout 90m -artifacts -outputdir $(CURDIR)/bin -run '^TestHistories$$' ./test/envtest/faults \
+		-seed $(or $(SEED),0) -operations $(or $(OPERATIONS),20000) -faults $(or $(FAULTS),1000) -shrink $(or $(SHRINK),10m)
+
 .PHONY: bench
 bench: tools ## Measure poolwarden against its peers, in about 10 minutes. ONLY=Release runs a part.
 	go test -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x -timeout 60m -v ./test/bench

@@ -1,0 +1,124 @@
+package faults
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/test/controlplane"
+)
+
+// slowly runs a fault that takes seconds beside the lanes, one at a time.
+func (r *run) slowly(name string, fault func() error) error {
+	r.background.Go(func() error {
+		r.slow.Lock()
+		defer r.slow.Unlock()
+		r.tally.fault(name)
+		return fault()
+	})
+	return nil
+}
+
+type freezeLeader struct{}
+
+func (freezeLeader) do(ctx context.Context, r *run) error {
+	return r.slowly("leader frozen", func() error { return r.replicas.freeze(ctx) })
+}
+
+type restartAPIServer struct{}
+
+func (restartAPIServer) do(ctx context.Context, r *run) error {
+	return r.slowly("API server restarted", func() error {
+		return r.replicas.outage(func() error {
+			if err := r.cluster.RestartAPIServer(); err != nil {
+				return err
+			}
+			// Its informers would back off for longer than the operator's.
+			return r.cluster.RestartControllerManager(ctx)
+		})
+	})
+}
+
+// revoke takes from the operator's role the permission to list and watch a kind.
+type revoke struct{ Resource resource }
+
+func (a revoke) do(ctx context.Context, r *run) error {
+	return r.slowly("list permission revoked", func() error {
+		role := &rbacv1.ClusterRole{}
+		if err := r.cluster.Client.Get(ctx, client.ObjectKey{Name: "poolwarden"}, role); err != nil {
+			return err
+		}
+		granted := role.DeepCopy().Rules
+		for i, rule := range granted {
+			if slices.Contains(rule.Resources, string(a.Resource)) {
+				role.Rules[i].Resources = slices.DeleteFunc(role.Rules[i].Resources, func(name string) bool { return name == string(a.Resource) })
+				role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: rule.APIGroups, Resources: []string{string(a.Resource)}, Verbs: []string{"get", "patch"}})
+			}
+		}
+		role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return len(rule.Resources) == 0 })
+		if err := r.cluster.Client.Update(ctx, role); err != nil {
+			return err
+		}
+		time.Sleep(time.Second)
+		r.injector.cut(a.Resource) // an open watch outlives the permission
+		time.Sleep(time.Second)
+		role.Rules = granted
+		return r.cluster.Client.Update(ctx, role)
+	})
+}
+
+// reinstall deletes a CRD, and with it all its objects, and installs it again.
+type reinstall struct{ Resource resource }
+
+func (a reinstall) do(ctx context.Context, r *run) error {
+	return r.slowly("CRD reinstalled: "+string(a.Resource), func() error {
+		crd, err := readCRD(ctx, a.Resource)
+		if err != nil {
+			return err
+		}
+		allow := `{"metadata":{"annotations":{"` + v1alpha1.ProtectionAnnotation + `":"none"}}}`
+		if err := r.cluster.Client.Patch(ctx, crd.DeepCopy(), client.RawPatch(client.Merge.Type(), []byte(allow))); err != nil {
+			return err
+		}
+		if err := r.cluster.Client.Delete(ctx, crd); err != nil {
+			return err
+		}
+		if err := patiently(ctx, "the CRD to go", func() error {
+			if r.journal.latest().get(crds, "", crd.Name) == nil {
+				return nil
+			}
+			return errors.Join(errors.New(crd.Name+" is still there"), r.finishOthers(ctx, func(kind resource, _ client.Object) bool { return kind == a.Resource }))
+		}); err != nil {
+			return &violation{"wedged", err.Error()}
+		}
+		time.Sleep(time.Second)
+		if err := r.cluster.Client.Create(ctx, crd); err != nil {
+			return err
+		}
+		if _, err := r.cluster.Kubectl(ctx, "wait", "--for=condition=Established", "crd/"+crd.Name); err != nil {
+			return err
+		}
+		return r.cluster.RestartControllerManager(ctx)
+	})
+}
+
+func readCRD(ctx context.Context, r resource) (*apiextensionsv1.CustomResourceDefinition, error) {
+	path, err := controlplane.CRD(ctx, string(r))
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	return crd, yaml.Unmarshal(manifest, crd)
+}

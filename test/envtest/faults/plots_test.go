@@ -1,0 +1,108 @@
+package faults
+
+import (
+	"time"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+)
+
+// plot draws a few steps that set up a race, which single steps would seldom line up for.
+// The rest of the history still runs over it.
+func (d dice) plot() []action {
+	return d.choose(
+		choice{5, d.unseenUser}, choice{3, d.unseenGrant}, choice{3, d.missingGrant}, choice{3, d.movingRoute},
+		choice{4, d.overtakenWrite}, choice{2, d.unseenMode}, choice{2, d.quickUninstall}, choice{2, d.namespaceTeardown},
+	)
+}
+
+const (
+	// lag outlasts the rest of a plot.
+	lag = 1200 * time.Millisecond
+	// reaction is enough for the operator to act on a delete.
+	reaction = 100 * time.Millisecond
+)
+
+// protected makes a pool and its picker with no other user in their namespace, and picks one of them to delete.
+func (d dice) protected() (steps []action, pool, target place) {
+	pool, picker := d.own(pools), d.own(services)
+	target = pick(d, pool, pool, picker)
+	return []action{
+		clearRoutes{d.lane},
+		putService{picker, d.app(), alone},
+		putPool{pool, picker.Name, d.app(), 1, alone},
+		annotate{target, v1alpha1.ProtectionAnnotation, pick(d, "hold", "hold", "refuse")},
+		awaitFinalizer{target},
+	}, pool, target
+}
+
+func routeTo(at, pool place) putRoute {
+	return putRoute{At: at, Backends: []backend{{pool, asBackend}}}
+}
+
+// unseenUser deletes an object whose route the cache has not seen.
+func (d dice) unseenUser() []action {
+	steps, pool, target := d.protected()
+	route := d.own(d.routeKind())
+	return append(steps, delayWatch{route.Resource, lag}, routeTo(route, pool), d.remove(target), pause{reaction})
+}
+
+// unseenGrant deletes an object whose only user is in another namespace, under a grant that the cache has not seen.
+func (d dice) unseenGrant() []action {
+	steps, pool, target := d.protected()
+	route := place{d.routeKind(), d.previous(), "visitor"}
+	return append(steps, delayWatch{grants, lag}, putGrant{d.own(grants), route, pool}, routeTo(route, pool),
+		d.remove(target), pause{reaction}, d.remove(route))
+}
+
+// missingGrant deletes an object that a route in another namespace names without permission.
+func (d dice) missingGrant() []action {
+	steps, pool, target := d.protected()
+	return append(steps, routeTo(place{d.routeKind(), d.next(), "intruder"}, pool), d.remove(target))
+}
+
+// movingRoute takes a route from one pool of a deleted picker to another, and deletes the first.
+func (d dice) movingRoute() []action {
+	picker, route := d.own(services), d.own(d.routeKind())
+	from, to := place{pools, d.lane, "p0"}, place{pools, d.lane, "p1"}
+	return []action{
+		clearRoutes{d.lane}, putService{picker, d.app(), alone}, annotate{picker, v1alpha1.ProtectionAnnotation, "hold"},
+		putPool{from, picker.Name, d.app(), 1, alone}, putPool{to, picker.Name, d.app(), 1, alone}, awaitFinalizer{picker},
+		delayWatch{route.Resource, lag}, routeTo(route, from),
+		disturb{call{"list", pick(d, route.Resource, pools), ""}, pick(d, stallRequest, stallResponse), 2},
+		d.remove(picker), routeTo(route, to), d.remove(from), pause{reaction},
+	}
+}
+
+// overtakenWrite stalls the removal of a finalizer while the reasons for it go away.
+func (d dice) overtakenWrite() []action {
+	steps, pool, target := d.protected()
+	return append(steps, disturb{call{"patch", target.Resource, ""}, stallRequest, 3},
+		annotate{target, v1alpha1.ProtectionAnnotation, "none"}, pause{reaction / 2},
+		annotate{target, v1alpha1.ProtectionAnnotation, "hold"}, finalize{target, d.oneIn(2)},
+		routeTo(d.own(d.routeKind()), pool), d.remove(target), pause{stall}, finalize{target, false})
+}
+
+// unseenMode deletes an object while the cache still shows its namespace in the mode none.
+func (d dice) unseenMode() []action {
+	steps, pool, target := d.protected()
+	namespace := place{namespaces, d.lane, ""}
+	return append(steps, routeTo(d.own(d.routeKind()), pool), annotate{namespace, v1alpha1.ProtectionAnnotation, "none"}, pause{reaction / 2},
+		delayWatch{namespaces, lag}, annotate{namespace, v1alpha1.ProtectionAnnotation, "hold"},
+		annotate{target, v1alpha1.ProtectionAnnotation, ""}, d.remove(target), pause{reaction})
+}
+
+// quickUninstall deletes an object right after its route, which the cache still shows.
+func (d dice) quickUninstall() []action {
+	steps, pool, target := d.protected()
+	route := d.own(d.routeKind())
+	return append(steps, routeTo(route, pool), pause{reaction / 2}, delayWatch{route.Resource, lag}, d.remove(route), d.remove(target))
+}
+
+// namespaceTeardown deletes the lane's namespace, works on in it for a while, and moves to a new one.
+func (d dice) namespaceTeardown() []action {
+	steps := []action{d.remove(place{namespaces, d.lane, ""})}
+	for range d.roll(5) {
+		steps = append(steps, d.operation()...)
+	}
+	return append(steps, moveOn{d.lane})
+}

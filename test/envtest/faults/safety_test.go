@@ -1,0 +1,214 @@
+package faults
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+)
+
+const (
+	// otherFinalizer and otherGateway belong to other controllers, which the test plays.
+	otherFinalizer = "example.com/other"
+	otherGateway   = "other-gateway"
+
+	helmRelease   = "meta.helm.sh/release-name"
+	helmNamespace = "meta.helm.sh/release-namespace"
+)
+
+// violation is a history's breach of a named property.
+type violation struct{ property, detail string }
+
+func (v *violation) Error() string { return v.property + ": " + v.detail }
+
+// request is a PUT or a DELETE of the test's, on a pool or a Service.
+type request struct {
+	uid types.UID
+	// sent includes every write acknowledged before the request left, and answered includes its own.
+	sent, answered int64
+	// version is the resourceVersion that a PUT replaces. It is empty for a DELETE.
+	version string
+	// forced is a PUT that sets the mode none as it drops the finalizer.
+	forced bool
+	// guarded says that the webhooks that fail open were there to answer.
+	guarded bool
+	// bySystem is a DELETE by a service account.
+	bySystem bool
+	// refused is a DELETE that was turned down because the object is in use.
+	refused bool
+}
+
+// safety judges a history by its timeline and the requests that shaped it.
+type safety struct {
+	webhooks bool
+	requests []request
+}
+
+func (s safety) check(worlds timeline) error {
+	for i := 1; i < len(worlds); i++ {
+		c := worlds[i].change
+		if c.before == nil || c.resource != pools && c.resource != services {
+			continue
+		}
+		for _, rule := range []func(timeline, change) *violation{s.keepsFinalizer, s.refusesDelete, s.leavesOthersAlone} {
+			if v := rule(worlds[:i], c); v != nil {
+				v.detail = fmt.Sprintf("revision %d, %s %s: %s\n%s", worlds[i].revision, c.resource, c.key, v.detail, worlds[:i+1].trace(c.key.Namespace))
+				return v
+			}
+		}
+	}
+	return s.refusesOnlyWhatIsUsed(worlds)
+}
+
+// keepsFinalizer is the guarantee. The finalizer stays while a claim stands that
+// is older than the delete or, on a live object, than the version that loses it.
+func (s safety) keepsFinalizer(past timeline, c change) *violation {
+	if !carries(c.before, v1alpha1.Finalizer) || carries(c.after, v1alpha1.Finalizer) {
+		return nil
+	}
+	from := revisionOf(c.before)
+	put, byTest := s.putOver(c.before)
+	switch {
+	case byTest && (put.forced || !put.guarded):
+		return nil
+	case terminating(c.before):
+		from = past.deletedAt(c.before)
+	case byTest:
+		from = put.sent
+	case c.after == nil:
+		return nil // a DELETE that read the object before it had the finalizer
+	}
+	window := past.since(from)
+	claims := window.standing(c.before)
+	if len(claims) == 0 || !window.always(func(w *world) bool { return w.mode(c.before) != v1alpha1.ModeNone }) {
+		return nil
+	}
+	return &violation{"early release", fmt.Sprintf("the finalizer went, but %v stood since revision %d", claims, from)}
+}
+
+// refusesDelete says that in refuse mode nothing in use gets a deletion
+// timestamp, outside the teardowns that a refusal would wedge.
+func (s safety) refusesDelete(past timeline, c change) *violation {
+	if !s.webhooks || terminating(c.before) || c.after != nil && !terminating(c.after) {
+		return nil
+	}
+	// Any DELETE that was under way may be the one. With none, it was the namespace's or the CRD's.
+	last := past[len(past)-1]
+	from, bySystem := last.revision, false
+	for _, r := range s.requests {
+		if r.uid == c.before.GetUID() && r.version == "" && !r.refused && r.answered > last.revision {
+			from, bySystem = min(from, r.sent), bySystem || r.bySystem
+		}
+	}
+	window := past.since(from)
+	if !window.always(func(w *world) bool {
+		object := w.objects[c.resource][c.key]
+		return carries(object, v1alpha1.Finalizer) && w.mode(object) == v1alpha1.ModeRefuse && !w.closing(namespaces, c.key.Namespace)
+	}) {
+		return nil
+	}
+	for _, standing := range window.standing(c.before) {
+		if window.always(func(w *world) bool { return !w.tornDownTogether(c, standing, bySystem) }) {
+			return &violation{"missed refusal", fmt.Sprintf("the delete was admitted, but %v stood since revision %d", standing, from)}
+		}
+	}
+	return nil
+}
+
+func (w *world) tornDownTogether(c change, user claim, bySystem bool) bool {
+	target, route := w.objects[c.resource][c.key], w.objects[resource(strings.ToLower(user.by)+"s")][user.key]
+	if route == nil {
+		return false // a pin or an export
+	}
+	release := target.GetAnnotations()[helmRelease]
+	if c.resource == services && release != "" && release == route.GetAnnotations()[helmRelease] &&
+		target.GetAnnotations()[helmNamespace] == route.GetAnnotations()[helmNamespace] {
+		return true
+	}
+	owner, routeOwner := metav1.GetControllerOf(target), metav1.GetControllerOf(route)
+	return bySystem && owner != nil && routeOwner != nil && owner.UID == routeOwner.UID
+}
+
+// leavesOthersAlone says that only the test changes the finalizer and the status entry of the controllers that it plays.
+func (s safety) leavesOthersAlone(_ timeline, c change) *violation {
+	if _, byTest := s.putOver(c.before); byTest || c.after == nil && !terminating(c.before) {
+		return nil
+	}
+	if carries(c.before, otherFinalizer) != carries(c.after, otherFinalizer) {
+		return &violation{"lost update", "another controller's finalizer was dropped or brought back"}
+	}
+	if c.after != nil && hasParent(c.before, otherGateway) != hasParent(c.after, otherGateway) {
+		return &violation{"lost update", "another controller's status entry was dropped or brought back"}
+	}
+	return nil
+}
+
+// refusesOnlyWhatIsUsed is the other direction of admission: a stale cache must
+// not refuse. Reads of several kinds that overlap a change may, so those are let off.
+func (s safety) refusesOnlyWhatIsUsed(worlds timeline) error {
+	for _, r := range s.requests {
+		if !r.refused {
+			continue
+		}
+		past := worlds[:len(worlds)-len(worlds.since(r.answered))+1]
+		window := past.since(r.sent)
+		target := window[0].find(r.uid)
+		if target != nil && len(window.standing(target)) == 0 && window[1:].always(func(w *world) bool { return !w.change.couldAffectUse() }) {
+			return &violation{"wrong refusal", fmt.Sprintf("%s was not in use from revision %d to %d\n%s",
+				client.ObjectKeyFromObject(target), r.sent, r.answered, past.trace(target.GetNamespace()))}
+		}
+	}
+	return nil
+}
+
+func (c change) couldAffectUse() bool {
+	return !slices.Contains([]resource{poolUsages, pods, podSlices, services}, c.resource)
+}
+
+func (w *world) find(uid types.UID) client.Object {
+	for _, r := range []resource{pools, services} {
+		for _, object := range w.objects[r] {
+			if object.GetUID() == uid {
+				return object
+			}
+		}
+	}
+	return nil
+}
+
+// putOver returns the PUT of the test's that may have replaced this version of an object.
+func (s safety) putOver(object client.Object) (put request, found bool) {
+	for _, r := range s.requests {
+		if r.uid == object.GetUID() && r.version == object.GetResourceVersion() && (!found || r.forced || !r.guarded) {
+			put, found = r, true
+		}
+	}
+	return put, found
+}
+
+// deletedAt returns the revision at which an object got its deletion timestamp.
+func (t timeline) deletedAt(object client.Object) int64 {
+	for _, w := range t {
+		if after := w.change.after; after != nil && after.GetUID() == object.GetUID() && terminating(after) {
+			return w.revision
+		}
+	}
+	return t[0].revision
+}
+
+func revisionOf(object client.Object) int64 {
+	revision, _ := strconv.ParseInt(object.GetResourceVersion(), 10, 64) // the journal wrote it
+	return revision
+}
+
+func hasParent(object client.Object, name string) bool {
+	pool, ok := object.(*inferencev1.InferencePool)
+	return ok && slices.ContainsFunc(pool.Status.Parents, func(p inferencev1.ParentStatus) bool { return string(p.ParentRef.Name) == name })
+}

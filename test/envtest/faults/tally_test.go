@@ -1,0 +1,47 @@
+package faults
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// tally counts the operations that the API server accepted or a webhook denied,
+// and the faults that struck. Steps that found nothing to act on are in neither.
+type tally struct {
+	mu                 sync.Mutex
+	operations, denied int
+	faults             int
+	byKind             map[string]int
+}
+
+func newTally() *tally { return &tally{byKind: map[string]int{}} }
+
+func (t *tally) operation(denied bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.operations++; denied {
+		t.denied++
+	}
+}
+
+func (t *tally) fault(kind string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.faults++
+	t.byKind[kind]++
+}
+
+func (t *tally) String() string {
+	return fmt.Sprintf("%d operations (%d denied), %d faults", t.operations, t.denied, t.faults)
+}
+
+func (t *tally) table() string {
+	var text strings.Builder
+	for _, kind := range slices.Sorted(maps.Keys(t.byKind)) {
+		fmt.Fprintf(&text, "%6d %s\n", t.byKind[kind], kind)
+	}
+	return text.String()
+}
