@@ -82,7 +82,7 @@ webhooks:
           oldObject == null || oldObject.spec.?rules != object.spec.?rules
       # Near misses too, as a backend or in a filter of a rule or of a backend.
       - name: names-a-pool
-        expression: >-
+        expression: |-
           object.spec.?rules.orValue([]).exists(rule,
             rule.?backendRefs.orValue([]).exists(ref,
               ref.?kind.orValue('').lowerAscii().startsWith('inferencepool') || ref.?group.orValue('').startsWith('inference.networking.')) ||
