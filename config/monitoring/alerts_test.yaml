@@ -1,0 +1,78 @@
+# For promtool test rules. TestAlertRules runs it, with the spec of alerts.yaml as rules.json.
+rule_files: [rules.json]
+tests:
+  - name: a held delete alerts once for all replicas, and a refused one does not
+    input_series:
+      - {series: 'poolwarden_deletion_blocked_since_timestamp_seconds{pod="a", reason="Held", kind="Service", namespace="ns", name="epp"}', values: 60x30 stale}
+      - {series: 'poolwarden_deletion_blocked_since_timestamp_seconds{pod="b", reason="Held", kind="Service", namespace="ns", name="epp"}', values: 60x30 stale}
+      - {series: 'poolwarden_deletion_blocked_since_timestamp_seconds{pod="a", reason="Refused", kind="Service", namespace="ns", name="other"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: PoolwardenHeldTooLong, eval_time: 15m}
+      - alertname: PoolwardenHeldTooLong
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Service, namespace: ns, name: epp}
+            exp_annotations: {summary: "Service ns/epp was deleted over 15 minutes ago, and is still in use."}
+      - {alertname: PoolwardenHeldTooLong, eval_time: 32m}
+
+  - name: only a pool that is in use and stays unready alerts
+    input_series:
+      - {series: 'poolwarden_pool_ready{pod="a", kind="InferencePool", namespace="ns", name="broken"}', values: 0x30}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="broken"}', values: 1x30}
+      - {series: 'poolwarden_pool_ready{pod="b", kind="InferencePool", namespace="ns", name="broken"}', values: 0x30}
+      - {series: 'poolwarden_in_use{pod="b", kind="InferencePool", namespace="ns", name="broken"}', values: 1x30}
+      - {series: 'poolwarden_pool_ready{pod="a", kind="InferencePool", namespace="ns", name="idle"}', values: 0x30}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="idle"}', values: 0x30}
+      - {series: 'poolwarden_pool_ready{pod="a", kind="InferencePool", namespace="ns", name="loading"}', values: 0x10 1x20}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="loading"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: PoolwardenInUseButNotReady, eval_time: 10m}
+      - alertname: PoolwardenInUseButNotReady
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: InferencePool, namespace: ns, name: broken}
+            exp_annotations: {summary: "InferencePool ns/broken is in use, and cannot serve."}
+
+  - name: refusals add up over replicas from the first one on, and old ones do not count
+    input_series:
+      - {series: 'poolwarden_refusals_total{pod="a", kind="InferencePool", namespace="ns", name="llama"}', values: _x70 1 2 3x100}
+      - {series: 'poolwarden_refusals_total{pod="b", kind="InferencePool", namespace="ns", name="llama"}', values: _x70 1x4 2x100}
+      - {series: 'poolwarden_refusals_total{pod="a", kind="InferencePool", namespace="ns", name="old"}', values: 9x10 _x10 9x150}
+      - {series: 'poolwarden_refusals_total{pod="a", kind="InferencePool", namespace="ns", name="restarted"}', values: 9x70 1x100}
+    alert_rule_test:
+      - {alertname: PoolwardenRefusalsRepeating, eval_time: 73m}
+      - alertname: PoolwardenRefusalsRepeating
+        eval_time: 78m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: InferencePool, namespace: ns, name: llama}
+            exp_annotations: {summary: "5 deletes of InferencePool ns/llama were refused in the last hour."}
+      - {alertname: PoolwardenRefusalsRepeating, eval_time: 140m}
+
+  - name: the first failed call alerts, closed or open, and a refusal or another's webhook does not
+    input_series:
+      - {series: 'apiserver_admission_webhook_rejection_count{name="delete.poolwarden.dev", error_type="calling_webhook_error"}', values: _x20 1x30}
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="finalizer.poolwarden.dev"}', values: 3x20 4x30}
+      - {series: 'apiserver_admission_webhook_rejection_count{name="delete.poolwarden.dev", error_type="no_error"}', values: 1+1x50}
+      - {series: 'apiserver_admission_webhook_fail_open_count{name="example.com"}', values: 1+1x50}
+    alert_rule_test:
+      - {alertname: PoolwardenWebhookUnreachable, eval_time: 15m}
+      - alertname: PoolwardenWebhookUnreachable
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: warning, name: delete.poolwarden.dev}
+            exp_annotations: {summary: The API server failed to call delete.poolwarden.dev in the last 10 minutes.}
+          - exp_labels: {severity: warning, name: finalizer.poolwarden.dev}
+            exp_annotations: {summary: The API server failed to call finalizer.poolwarden.dev in the last 10 minutes.}
+      - {alertname: PoolwardenWebhookUnreachable, eval_time: 35m}
+
+  - name: one replica is enough
+    input_series:
+      - {series: 'up{job="poolwarden", pod="a"}', values: 0x30}
+      - {series: 'up{job="poolwarden", pod="b"}', values: 1x10 stale}
+    alert_rule_test:
+      - {alertname: PoolwardenDown, eval_time: 10m}
+      - alertname: PoolwardenDown
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: No replica of poolwarden answers. Protected pools and picker Services cannot be deleted.}
