@@ -40,6 +40,7 @@ func (h *Handlers) usageForDelete(ctx context.Context, request policy.DeleteRequ
 	if witness, ok := h.Policy.Witness(request, cached); ok {
 		confirmed, err := h.Live.Confirm(ctx, witness)
 		if _, stands := h.Policy.Witness(request, confirmed); err == nil && stands {
+			cached.Namespace = confirmed.Namespace
 			return cached, nil
 		}
 	} else if cached.Namespace.Terminating {

@@ -27,10 +27,8 @@ func (h *Handlers) references(ctx context.Context, review admission.Request) (ad
 }
 
 func (h *Handlers) routeReferences(ctx context.Context, route, old *refs.Route) (policy.Verdict, error) {
-	suspected := usage.RouteFindings(h.Cache, route.Since(old))
-	listed := min(len(suspected), policy.MaxFindings)
-	findings, err := h.Live.ConfirmRoute(ctx, route, suspected[:listed])
-	return h.Policy.References(findings, len(suspected)-listed), err
+	findings, unchecked, err := h.Live.ConfirmRoute(ctx, route, usage.RouteFindings(h.Cache, route.Since(old)))
+	return h.Policy.References(findings, unchecked), err
 }
 
 func (h *Handlers) poolReferences(ctx context.Context, pool, old *refs.Pool) (verdict policy.Verdict, err error) {
@@ -42,6 +40,7 @@ func (h *Handlers) poolReferences(ctx context.Context, pool, old *refs.Pool) (ve
 }
 
 // judge decodes both versions of an object. On a create the old one is nil.
+// If a read fails, the verdict on what could be confirmed stands.
 func judge[O, S any](ctx context.Context, review admission.Request, summarize func(*O) *S,
 	verdictOn func(ctx context.Context, object, old *S) (policy.Verdict, error),
 ) (admission.Response, error) {
@@ -59,7 +58,7 @@ func judge[O, S any](ctx context.Context, review admission.Request, summarize fu
 	}
 	verdict, err := verdictOn(ctx, summarize(object), old)
 	if err != nil {
-		verdict = policy.ReferencesUnconfirmed(err)
+		verdict.Warnings = append(verdict.Warnings, policy.ReferencesUnconfirmed(err))
 	}
 	return respond(verdict), nil
 }

@@ -60,6 +60,9 @@ func respond(verdict policy.Verdict) admission.Response {
 }
 
 func decode[T any](field string, raw runtime.RawExtension) (*T, error) {
+	if len(raw.Raw) == 0 {
+		return nil, fmt.Errorf("the review has no %s", field)
+	}
 	object := new(T)
 	if err := json.Unmarshal(raw.Raw, object); err != nil {
 		return nil, fmt.Errorf("reading the review's %s: %w", field, err)

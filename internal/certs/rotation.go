@@ -61,7 +61,8 @@ func (s schedule) next(have material, now time.Time, trustedFor time.Duration) (
 
 	fresh := validAt(ca.CertPEM, now.Add(s.validity/3))
 	previousCA := bytes.TrimPrefix(have.bundle, ca.CertPEM)
-	if fresh || (validAt(previousCA, now) && trustedFor < s.settle()) {
+	// Waiting for a new CA to settle helps only if the old certificate lasts that long.
+	if unsettled := s.settle() - trustedFor; fresh || (unsettled > 0 && validAt(previousCA, now.Add(unsettled))) {
 		return have, nil
 	}
 	var err error

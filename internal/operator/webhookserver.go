@@ -4,10 +4,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
@@ -21,10 +23,12 @@ func addWebhookServer(mgr manager.Manager, uncached client.Client, handlers *web
 		return err
 	}
 	options := webhook.Options{Host: host, Port: port, CertDir: o.certDir}
+	hasCertificate := healthz.Ping
 	if o.certDir == "" {
 		issuer := certs.NewIssuer(uncached, o.namespace, o.certValidity)
 		options.TLSOpts = append(options.TLSOpts, func(config *tls.Config) { config.GetCertificate = issuer.GetCertificate })
-		if err := errors.Join(issuer.AddTo(mgr), mgr.AddReadyzCheck("certificate", issuer.Ready)); err != nil {
+		hasCertificate = issuer.Ready
+		if err := issuer.AddTo(mgr); err != nil {
 			return err
 		}
 	} else if _, err := tls.LoadX509KeyPair(filepath.Join(o.certDir, corev1.TLSCertKey), filepath.Join(o.certDir, corev1.TLSPrivateKeyKey)); err != nil {
@@ -32,5 +36,12 @@ func addWebhookServer(mgr manager.Manager, uncached client.Client, handlers *web
 	}
 	server := webhook.NewServer(options)
 	handlers.Register(server)
-	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhooks", server.StartedChecker()))
+	listening := server.StartedChecker()
+	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhooks", func(r *http.Request) error {
+		// In this order, because the second check dials the server, which logs a handshake that fails.
+		if err := hasCertificate(r); err != nil {
+			return err
+		}
+		return listening(r)
+	}))
 }

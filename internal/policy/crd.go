@@ -38,6 +38,11 @@ func CRDUnconfirmed(crd refs.Scope, cause error) Verdict {
 }
 
 func refuseCRD(crd refs.Scope, why ...string) Verdict {
+	if crd.Protection != nil {
+		if unknown := annotated(*crd.Protection, "the CRD").Warning; unknown != "" {
+			why = append(why, unknown)
+		}
+	}
 	return Verdict{Outcome: Refuse, Message: strings.Join(append(why,
 		"To see who uses them:",
 		"  kubectl poolwarden status -A",

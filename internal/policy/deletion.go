@@ -42,6 +42,12 @@ func (r DeleteRequest) dropsEndpoints(target refs.Target) bool {
 	return target.Kind == refs.KindService && (r.Foreground || r.Orphan)
 }
 
+// automated reports whether a service account or a part of the system asks.
+// k3s and OpenShift give the name system:admin to a person's kubeconfig.
+func (r DeleteRequest) automated() bool {
+	return strings.HasPrefix(r.Username, "system:") && r.Username != "system:admin"
+}
+
 // Delete decides what a delete does.
 func (p Policy) Delete(request DeleteRequest, u Usage) Verdict {
 	outcome, because := p.deleteOutcome(request, u)
@@ -72,6 +78,8 @@ func (p Policy) deleteOutcome(request DeleteRequest, u Usage) (outcome Outcome, 
 		return Hold, teardown
 	case teardown != "":
 		return Allow, "it has no finalizer to hold it"
+	case mode != v1alpha1.ModeHold && u.Target.Terminating():
+		return Refuse, "It is Terminating already, and a foreground or orphan delete would cost it its EndpointSlices."
 	case mode != v1alpha1.ModeHold:
 		return Refuse, ""
 	case u.Target.HasFinalizer():
@@ -94,7 +102,7 @@ func teardown(request DeleteRequest, u Usage) string {
 	case target.Kind == refs.KindService && every(u.Routes, func(route User) bool { return sameRelease(route.Object, target.Object) }):
 		// Helm deletes Services before routes, and does not retry.
 		return "its routes are in the same Helm release"
-	case strings.HasPrefix(request.Username, "system:") && every(u.Routes, func(route User) bool { return sameController(route.Object, target.Object) }):
+	case request.automated() && every(u.Routes, func(route User) bool { return sameController(route.Object, target.Object) }):
 		// An owner such as KServe deletes the route last, and stops at the first error.
 		return "its routes have the same owner"
 	default:

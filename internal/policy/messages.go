@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/refs"
 )
@@ -73,10 +75,15 @@ func helmRecovery(target refs.Target) []string {
 	if target.Release == nil {
 		return nil
 	}
-	rollback := "helm rollback " + oneLine(target.Release.Name)
+	// Anyone who can annotate the object wrote these, and the reader will paste them into a shell.
+	name, namespace := target.Release.Name, target.Release.Namespace
+	if len(validation.IsDNS1123Subdomain(name)) > 0 || len(validation.IsDNS1123Label(namespace)) > 0 {
+		name, namespace = "RELEASE", "NAMESPACE"
+	}
 	return []string{
 		fmt.Sprintf("%s is in use, and was not deleted. See: kubectl poolwarden why %s", target, target.Arguments()),
-		fmt.Sprintf("If Helm removed the rest of its release, bring that back with: %s REVISION -n %s", rollback, oneLine(target.Release.Namespace)),
+		fmt.Sprintf("If Helm removed the rest of its release, find the last revision with: helm history %s -n %s", name, namespace),
+		fmt.Sprintf("Then bring it back with: helm rollback %s REVISION -n %s", name, namespace),
 	}
 }
 
@@ -118,8 +125,11 @@ func claims(u Usage) []string {
 	for _, pool := range u.Pinned[:min(len(u.Pinned), few)] {
 		sentences = append(sentences, fmt.Sprintf("%s is pinned: %s.", pool, quote(*pool.Pin)))
 	}
-	for _, pool := range u.Exported[:min(len(u.Exported), few)] {
+	for _, pool := range u.Exported[:min(len(u.Exported), few-len(sentences))] {
 		sentences = append(sentences, fmt.Sprintf("%s is exported to other clusters.", pool))
+	}
+	if more := len(u.Pinned) + len(u.Exported) - len(sentences); more > 0 {
+		sentences = append(sentences, fmt.Sprintf("Pins and exports not listed: %d.", more))
 	}
 	return sentences
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
@@ -42,6 +43,11 @@ type Finding struct {
 	Problem, Fix string
 }
 
+// newFinding cleans both lines, because the name in a reference can be any text.
+func newFinding(to refs.Ref, reason string, severity Severity, problem, fix string) *Finding {
+	return &Finding{To: to, Reason: reason, Severity: severity, Problem: oneLine(problem), Fix: oneLine(fix)}
+}
+
 // Backend is what is known about one backend of a route.
 type Backend struct {
 	refs.Ref
@@ -65,30 +71,22 @@ func CheckBackend(route *refs.Route, b Backend) *Finding {
 		return nil
 	case !b.Permitted:
 		// This comes first so that the answer does not depend on what exists there.
-		return &Finding{
-			To: b.Ref, Reason: ReasonNotGranted, Severity: Mistake,
-			Problem: fmt.Sprintf("No ReferenceGrant permits the reference to %s.", b.Ref),
-			Fix: fmt.Sprintf("Create one in namespace %s, from %s in namespace %s, to %s (group %s).",
-				b.Namespace, route.Kind, route.Namespace, b.Kind, inferencev1.GroupName),
-		}
+		return newFinding(b.Ref, ReasonNotGranted, Mistake,
+			fmt.Sprintf("No ReferenceGrant permits the reference to %s.", b.Ref),
+			fmt.Sprintf("Create one in namespace %s, from %s in namespace %s, to %s (group %s).",
+				b.Namespace, route.Kind, route.Namespace, b.Kind, inferencev1.GroupName))
 	case b.Pool == nil:
-		finding := &Finding{
-			To: b.Ref, Reason: ReasonPoolNotFound, Severity: Mistake,
-			Problem: fmt.Sprintf("%s does not exist.", b.Ref),
-			Fix:     "Create it, or check the name against: kubectl get inferencepools -n " + b.Namespace,
-		}
+		severity := Mistake
 		if route.Release != nil {
-			finding.Severity = Advice // Helm creates routes before pools
+			severity = Advice // Helm creates routes before pools
 		}
-		return finding
+		return newFinding(b.Ref, ReasonPoolNotFound, severity, fmt.Sprintf("%s does not exist.", b.Ref),
+			"Create it, or check the name against: kubectl get inferencepools -n "+b.Namespace)
 	case b.Pool.Terminating():
 		return terminating(b.Ref, ReasonPoolTerminating)
 	case pickerTerminating:
-		return &Finding{
-			To: b.Ref, Reason: v1alpha1.ReasonPickerTerminating, Severity: Mistake,
-			Problem: fmt.Sprintf("The picker of %s, %s, is being deleted.", b.Ref, b.Service),
-			Fix:     restore(b.Service.Ref),
-		}
+		return newFinding(b.Ref, v1alpha1.ReasonPickerTerminating, Mistake,
+			fmt.Sprintf("The picker of %s, %s, is being deleted.", b.Ref, b.Service), restore(b.Service.Ref))
 	default:
 		return nil
 	}
@@ -96,16 +94,14 @@ func CheckBackend(route *refs.Route, b Backend) *Finding {
 
 // CheckNearMiss gives the corrected text of a near miss.
 func CheckNearMiss(miss refs.NearMiss) Finding {
-	finding := Finding{
-		To: miss.Pool, Reason: ReasonNearMiss, Severity: Mistake,
-		Problem: fmt.Sprintf("The backend %q has group %q and kind %q, so it does not name a pool.", miss.Pool.Name, miss.Group, miss.Kind),
-		Fix:     fmt.Sprintf("Write {group: %s, kind: %s, name: %s}.", inferencev1.GroupName, refs.KindPool, oneLine(miss.Pool.Name)),
-	}
+	severity, problem := Mistake, fmt.Sprintf("has group %q and kind %q, so it does not name a pool.", miss.Group, miss.Kind)
 	if miss.Group == refs.OldPoolGroup && miss.Kind == string(refs.KindPool) {
-		finding.Severity = Advice // KServe still writes it
-		finding.Problem = fmt.Sprintf("The backend %q is in the old group %s, whose pools are not protected.", miss.Pool.Name, miss.Group)
+		// KServe still writes it.
+		severity, problem = Advice, fmt.Sprintf("is in the old group %s, whose pools are not protected.", miss.Group)
 	}
-	return finding
+	name := oneLine(miss.Pool.Name)
+	return *newFinding(miss.Pool, ReasonNearMiss, severity, fmt.Sprintf("The backend %q %s", name, problem),
+		fmt.Sprintf("Write {group: %s, kind: %s, name: %s}.", inferencev1.GroupName, refs.KindPool, name))
 }
 
 // CheckPicker judges a pool's picker reference, unless the pool's old version,
@@ -132,7 +128,7 @@ func UnresolvedPicker(pool *refs.Pool, service *refs.Service) *Finding {
 		return nil
 	}
 	mistake := func(reason, problem, fix string) *Finding {
-		return &Finding{To: picker.Ref, Reason: reason, Severity: Mistake, Problem: "The picker " + picker.String() + " " + problem, Fix: fix}
+		return newFinding(picker.Ref, reason, Mistake, "The picker "+picker.String()+" "+problem, fix)
 	}
 	switch _, isService := pool.PickerService(); {
 	case !isService:
@@ -153,11 +149,7 @@ func UnresolvedPicker(pool *refs.Pool, service *refs.Service) *Finding {
 }
 
 func terminating(target refs.Ref, reason string) *Finding {
-	return &Finding{
-		To: target, Reason: reason, Severity: Fatal,
-		Problem: fmt.Sprintf("%s is being deleted, and takes no new references.", target),
-		Fix:     restore(target),
-	}
+	return newFinding(target, reason, Fatal, fmt.Sprintf("%s is being deleted, and takes no new references.", target), restore(target))
 }
 
 func restore(target refs.Ref) string {
@@ -172,19 +164,24 @@ func WorstFirst(findings []Finding) {
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 }
 
-// References answers a request with these findings, and so many more that are not listed.
-func (p Policy) References(findings []Finding, unlisted int) Verdict {
+// References answers a request with these findings, which come worst first, and
+// so many more that were not checked. It lists as many as a client will be shown.
+func (p Policy) References(findings []Finding, unchecked int) Verdict {
 	verdict := Verdict{Outcome: Allow}
 	var refusals []string
-	for _, finding := range findings {
-		lines := []string{oneLine(finding.Problem), oneLine(finding.Fix)}
+	listed, room := 0, warningsLimit-2*lineLimit // the rest is for the closing warnings
+	for _, finding := range findings[:min(len(findings), MaxFindings)] {
+		if room -= utf8.RuneCountInString(finding.Problem + finding.Fix); room < 0 {
+			break
+		}
+		listed++
 		if finding.Severity == Fatal || (finding.Severity == Mistake && p.EnforceReferences) {
-			refusals = append(refusals, lines...)
+			refusals = append(refusals, finding.Problem, finding.Fix)
 		} else {
-			verdict.Warnings = append(verdict.Warnings, lines...)
+			verdict.Warnings = append(verdict.Warnings, finding.Problem, finding.Fix)
 		}
 	}
-	if unlisted > 0 {
+	if unlisted := len(findings) - listed + unchecked; unlisted > 0 {
 		verdict.Warnings = append(verdict.Warnings, count(unlisted, "more reference")+" may be wrong. To check all: kubectl poolwarden check -f FILE")
 	}
 	if len(refusals) > 0 {
@@ -193,7 +190,7 @@ func (p Policy) References(findings []Finding, unlisted int) Verdict {
 	return verdict
 }
 
-// ReferencesUnconfirmed admits a request whose findings could not be confirmed.
-func ReferencesUnconfirmed(cause error) Verdict {
-	return Verdict{Outcome: Allow, Warnings: []string{"poolwarden could not check the references: " + oneLine(cause.Error())}}
+// ReferencesUnconfirmed is the warning for references that could not be read, and so are admitted.
+func ReferencesUnconfirmed(cause error) string {
+	return oneLine("poolwarden could not check every reference: " + cause.Error())
 }

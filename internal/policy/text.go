@@ -6,10 +6,19 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
-// few is how many names a message lists.
-const few = 3
+const (
+	// few is how many names a message lists.
+	few = 3
+	// lineLimit leaves room for a pool and its picker with the longest names.
+	lineLimit = 600
+	// quoteLimit bounds a quotation as it is printed.
+	quoteLimit = 64
+	// warningsLimit is the total past which the API server cuts and drops warnings.
+	warningsLimit = 4096
+)
 
 // firstFew returns the first names out of total, and then "and N more".
 func firstFew(names []string, total int) []string {
@@ -35,7 +44,14 @@ func indent(lines []string) []string {
 }
 
 // quote bounds and escapes text that a user wrote.
-func quote(text string) string { return strconv.Quote(truncate(text, 60)) }
+func quote(text string) string {
+	for keep := quoteLimit; ; keep-- {
+		// An escape makes up to ten characters of one.
+		if quoted := strconv.Quote(truncate(text, keep)); utf8.RuneCountInString(quoted) <= quoteLimit {
+			return quoted
+		}
+	}
+}
 
 // oneLine bounds text from elsewhere and takes out what a terminal would act
 // on. The API server drops a warning that has a control character.
@@ -45,12 +61,14 @@ func oneLine(text string) string {
 			return r
 		}
 		return ' '
-	}, truncate(text, 500))
+	}, truncate(text, lineLimit))
 }
 
 func truncate(text string, limit int) string {
-	if runes := []rune(text); len(runes) > limit {
-		return string(runes[:limit]) + "..."
+	for offset := range text {
+		if limit--; limit < 0 {
+			return text[:offset] + "..."
+		}
 	}
 	return text
 }

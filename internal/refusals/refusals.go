@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -94,12 +95,9 @@ func (r *Recorder) take(ref refs.Ref) *refusal {
 
 func (r *Recorder) publish(ctx context.Context, next *refusal) error {
 	target := next.target
-	if target.Terminating() {
-		return nil // Held says more
-	}
 	if target.Kind == refs.KindService {
 		var object corev1.Service
-		if err := r.client.Get(ctx, target.Key(), &object); err != nil || object.UID != target.UID {
+		if err := r.client.Get(ctx, target.Key(), &object); err != nil || object.UID != target.UID || held(object.Status.Conditions) {
 			return client.IgnoreNotFound(err)
 		}
 		service := refs.ServiceOf(&object)
@@ -110,7 +108,15 @@ func (r *Recorder) publish(ctx context.Context, next *refusal) error {
 		return err
 	} else if poolUsage.Status.PoolUID != target.UID {
 		return errNoPoolUsage
+	} else if held(poolUsage.Status.Conditions) {
+		return nil
 	}
 	poolUsage.Status.Conditions = status.Merge(poolUsage.Status.Conditions, next.note)
 	return r.client.Status().Update(ctx, &poolUsage)
+}
+
+// held reports whether another delete was admitted, perhaps since the refusal. That says more than the note.
+func held(conditions []metav1.Condition) bool {
+	blocked := meta.FindStatusCondition(conditions, v1alpha1.ConditionDeletionBlocked)
+	return blocked != nil && blocked.Reason == v1alpha1.ReasonHeld
 }

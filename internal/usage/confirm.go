@@ -46,8 +46,21 @@ func (l *Live) Confirm(ctx context.Context, u policy.Usage) (policy.Usage, error
 	return Of(snapshot, u.Target), nil
 }
 
-// ConfirmRoute judges again those references of a route that the findings are about.
-func (l *Live) ConfirmRoute(ctx context.Context, route *refs.Route, findings []policy.Finding) ([]policy.Finding, error) {
+// ConfirmRoute judges again the references that the suspected findings are
+// about. It stops when it has confirmed as many as one answer reports, and says
+// how many it did not get to. After an error it returns what it has so far.
+func (l *Live) ConfirmRoute(ctx context.Context, route *refs.Route, suspected []policy.Finding) (confirmed []policy.Finding, unchecked int, err error) {
+	for len(suspected) > 0 && len(confirmed) < policy.MaxFindings && err == nil {
+		batch := suspected[:min(len(suspected), maxParallelReads)]
+		var found []policy.Finding
+		found, err = l.confirmBatch(ctx, route, batch)
+		confirmed, suspected = append(confirmed, found...), suspected[len(batch):]
+	}
+	policy.WorstFirst(confirmed)
+	return confirmed, len(suspected), err
+}
+
+func (l *Live) confirmBatch(ctx context.Context, route *refs.Route, findings []policy.Finding) ([]policy.Finding, error) {
 	suspect := *route
 	suspect.NearMisses, suspect.Backends = nil, nil
 	var confirmed []policy.Finding
@@ -73,11 +86,9 @@ func (l *Live) ConfirmRoute(ctx context.Context, route *refs.Route, findings []p
 		err = l.readPickers(ctx, snapshot, snapshot.Pools()...)
 	}
 	if err != nil {
-		return nil, err
+		return confirmed, err
 	}
-	confirmed = append(confirmed, RouteFindings(snapshot, &suspect)...)
-	policy.WorstFirst(confirmed)
-	return confirmed, nil
+	return append(confirmed, RouteFindings(snapshot, &suspect)...), nil
 }
 
 // PoolFindings is the function of that name, answered from the API server.
