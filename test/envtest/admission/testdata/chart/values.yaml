@@ -1,0 +1,2 @@
+pool: llama
+route: true
