@@ -74,7 +74,7 @@ var modeSourceText = map[modeSource]string{
 	fromNamespace:         "from its namespace",
 	fromFlag:              "from --default-protection",
 	fromRecord:            "as the operator last recorded in a PoolUsage",
-	assumed:               "assumed: pass --default-protection if the operator has another default",
+	assumed:               "assumed: the operator's default or the namespace could not be read; see --default-protection",
 }
 
 // policyFor returns the operator's policy as it applies to a target.

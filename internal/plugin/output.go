@@ -69,13 +69,13 @@ func printable(text string) string {
 type page struct{ strings.Builder }
 
 func (p *page) linef(format string, args ...any) {
-	p.WriteString(printable(fmt.Sprintf(format, args...)) + "\n")
+	fmt.Fprintln(p, printable(fmt.Sprintf(format, args...)))
 }
 
 // section adds a heading and indented lines, if there are any.
 func (p *page) section(heading string, lines ...string) {
 	if len(lines) > 0 {
-		p.WriteString("\n")
+		fmt.Fprintln(p)
 		p.linef("%s", heading)
 	}
 	for _, line := range lines {

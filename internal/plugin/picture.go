@@ -60,6 +60,8 @@ type picture struct {
 	tried   map[source]error
 	routes  map[refs.Ref]*refs.Route
 	records map[types.NamespacedName]v1alpha1.PoolUsageStatus
+	// guarded are the Services with poolwarden's finalizer, which one keeps after its pool is gone if the operator is down.
+	guarded sets.Set[refs.Ref]
 	// dependents are the routes and Services that have just one owner, by its UID.
 	dependents map[types.UID][]refs.Ref
 }
@@ -70,6 +72,7 @@ func newPicture(cluster *Cluster) *picture {
 		tried:      map[source]error{},
 		routes:     map[refs.Ref]*refs.Route{},
 		records:    map[types.NamespacedName]v1alpha1.PoolUsageStatus{},
+		guarded:    sets.New[refs.Ref](),
 		dependents: map[types.UID][]refs.Ref{},
 	}
 }
@@ -105,7 +108,7 @@ func (p *picture) loadUsers(ctx context.Context, namespaces ...string) error {
 	return err
 }
 
-// loadEverything is loadUsers for every namespace that has a pool.
+// loadEverything is loadUsers for every namespace that has a pool or a guarded Service.
 func (p *picture) loadEverything(ctx context.Context) (namespaces []string, err error) {
 	if err := p.load(ctx, sourcesIn(metav1.NamespaceAll, everyKind...)...); err != nil {
 		return nil, err
@@ -113,7 +116,10 @@ func (p *picture) loadEverything(ctx context.Context) (namespaces []string, err 
 	for _, pool := range p.Pools() {
 		namespaces = append(namespaces, pool.Namespace)
 	}
-	namespaces = slices.Compact(namespaces)
+	for service := range p.guarded {
+		namespaces = append(namespaces, service.Namespace)
+	}
+	namespaces = sets.List(sets.New(namespaces...))
 	return namespaces, p.loadUsers(ctx, namespaces...)
 }
 
@@ -182,7 +188,7 @@ func (p *picture) read(ctx context.Context, s source) error {
 	case refs.KindPool:
 		return list(ctx, p, resource.Pools, s, func(o *inferencev1.InferencePool) { p.AddPool(refs.PoolOf(o)) })
 	case refs.KindService:
-		return list(ctx, p, resource.Services, s, func(o *corev1.Service) { p.AddService(refs.ServiceOf(o)) })
+		return list(ctx, p, resource.Services, s, func(o *corev1.Service) { p.addService(refs.ServiceOf(o)) })
 	case refs.KindHTTPRoute:
 		return list(ctx, p, resource.HTTPRoutes, s, func(o *gatewayv1.HTTPRoute) { p.addRoute(refs.HTTPRouteOf(o)) })
 	case refs.KindGRPCRoute:
@@ -221,6 +227,13 @@ func list[O resource.Object](ctx context.Context, p *picture, kind resource.Kind
 		}
 	}
 	return err
+}
+
+func (p *picture) addService(service *refs.Service) {
+	p.AddService(service)
+	if service.HasFinalizer() {
+		p.guarded.Insert(service.Ref)
+	}
 }
 
 func (p *picture) addRoute(route *refs.Route) {

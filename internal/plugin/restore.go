@@ -77,11 +77,15 @@ func Restore(ctx context.Context, cluster *Cluster, terminal Terminal, options R
 		return fmt.Errorf("nothing was changed, because the manifest could not be saved (choose a directory with --save-dir): %w", err)
 	}
 	terminal.notef("Saved %s to %s", target, file)
-	if err := r.preflight(ctx); err != nil {
-		return fmt.Errorf("%s cannot be restored, and was not changed: %w", target, err)
+	err = r.preflight(ctx)
+	if err == nil && !options.Yes {
+		if !r.confirmed() {
+			return errors.New("not confirmed, so nothing was changed: answer y, or pass --yes")
+		}
+		err = r.preflight(ctx) // the question may have stood for a long time
 	}
-	if !options.Yes && !r.confirmed() {
-		return errors.New("not confirmed, so nothing was changed: answer y, or pass --yes")
+	if err != nil {
+		return fmt.Errorf("%s cannot be restored, and was not changed: %w", target, err)
 	}
 
 	return r.swap(ctx, shellWord(file))

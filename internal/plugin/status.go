@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -33,7 +34,7 @@ type statusItem struct {
 type picker struct {
 	object
 
-	// Problem is the reason why the reference does not resolve, or reasonUnreadable.
+	// Problem is the reason why the reference does not resolve, or Unreadable.
 	Problem string `json:"problem,omitempty"`
 	Message string `json:"message,omitempty"`
 }
@@ -71,7 +72,9 @@ func Status(ctx context.Context, cluster *Cluster, terminal Terminal, namespace 
 
 func (p *picture) status(namespaces []string) statusReport {
 	r := statusReport{Items: []statusItem{}}
-	for _, ref := range p.managed(namespaces...) {
+	listed := p.managed(namespaces...)
+	leftOver := slices.SortedFunc(maps.Keys(p.guarded.Clone().Delete(listed...)), refs.Compare)
+	for _, ref := range append(listed, leftOver...) {
 		target, found := usage.Target(p, ref)
 		if !found {
 			r.Unreadable = append(r.Unreadable, p.gaps(source{ref.Kind, ref.Namespace})...)

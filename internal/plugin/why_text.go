@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/refs"
 )
 
@@ -35,8 +36,12 @@ func (r whyReport) writeText(p *page) {
 	p.section("If you delete it now:", r.Delete.Message)
 	p.section("To undo the delete:", nonEmpty(r.Commands.Restore)...)
 	p.section("To free it, remove or retarget each user:", r.Commands.Unblock...)
-	p.section("To turn its protection off, so that a delete cuts its traffic:", nonEmpty(r.Commands.Unprotect)...)
-	p.section("While the operator is down, no delete finishes until you remove the finalizer:", nonEmpty(r.Commands.Release)...)
+	unprotect := "To turn its protection off, so that a delete cuts its traffic:"
+	if r.Blocked != nil && r.Blocked.Reason == v1alpha1.ReasonHeld {
+		unprotect = "To let it go now, which cuts its traffic:"
+	}
+	p.section(unprotect, nonEmpty(r.Commands.Unprotect)...)
+	p.section("If the operator is down, no delete finishes until you remove the finalizer:", nonEmpty(r.Commands.Release)...)
 }
 
 func (r whyReport) headline() string {

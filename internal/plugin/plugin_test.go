@@ -1,0 +1,75 @@
+package plugin
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
+
+	"github.com/poolwarden/poolwarden/internal/refs"
+)
+
+func TestParseTarget(t *testing.T) {
+	pool := refs.Ref{Kind: refs.KindPool, Namespace: "n", Name: "a.b"}
+	service := refs.Ref{Kind: refs.KindService, Namespace: "n", Name: "a"}
+	for args, want := range map[string]refs.Ref{
+		"inferencepool/a.b":                             pool,
+		"InferencePools a.b":                            pool,
+		"inferencepool.inference.networking.k8s.io/a.b": pool,
+		"svc/a": service,
+		"inferencepool.inference.networking.x-k8s.io/a.b": {},
+		"httproute/a":         {},
+		"service/":            {},
+		"service/a service/b": {},
+		"":                    {},
+	} {
+		if got, err := ParseTarget(strings.Fields(args), "n"); got != want || (err == nil) == (want == refs.Ref{}) {
+			t.Errorf("%q: got %v and error %v, want %v", args, got, err, want)
+		}
+	}
+}
+
+func TestAbandoned(t *testing.T) {
+	now := time.Now()
+	for name, test := range map[string]struct {
+		holder string
+		age    time.Duration
+		want   bool
+	}{
+		"renewed":        {"a", time.Second, false},
+		"changing hands": {"a", 20 * time.Second, false},
+		"expired":        {"a", 31 * time.Second, true},
+		"released":       {"", time.Second, true},
+	} {
+		lease := coordinationv1.LeaseSpec{
+			HolderIdentity: &test.holder, LeaseDurationSeconds: new(int32(15)), RenewTime: new(metav1.NewMicroTime(now.Add(-test.age))),
+		}
+		if got := abandoned(lease, now); got != test.want {
+			t.Errorf("%s: got %t, want %t", name, got, test.want)
+		}
+	}
+}
+
+func TestJSONIsPrintableAndExact(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		note := rapid.String().Draw(t, "note")
+		var out strings.Builder
+		terminal := NewTerminal(nil, &out, nil)
+		terminal.Format = JSON
+		if err := terminal.print(checkReport{Notes: []string{note}}); err != nil {
+			t.Fatal(err)
+		}
+		if strings.ContainsFunc(out.String(), func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+			t.Errorf("printed %q", out.String())
+		}
+		var read checkReport
+		if err := json.Unmarshal([]byte(out.String()), &read); err != nil || read.Notes[0] != note {
+			t.Errorf("read back %q, error %v", read.Notes, err)
+		}
+	})
+}
