@@ -60,7 +60,7 @@ func NewProxy(config *rest.Config) (*Proxy, error) {
 		ErrorLog:      log.New(io.Discard, "", 0),
 		ModifyResponse: func(response *http.Response) error {
 			if call := parse(response.Request); call.Verb == "watch" {
-				response.Body = &heldBody{ReadCloser: response.Body, wait: func() { p.waitWhileHeld(response.Request.Context(), call.Resource) }}
+				response.Body = &heldBody{ReadCloser: response.Body, wait: func() error { return p.waitWhileHeld(response.Request.Context(), call.Resource) }}
 			}
 			return nil
 		},
@@ -115,7 +115,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	p.upstream.ServeHTTP(w, r)
 }
 
-func (p *Proxy) waitWhileHeld(ctx context.Context, resource string) {
+func (p *Proxy) waitWhileHeld(ctx context.Context, resource string) error {
 	p.mu.Lock()
 	gate := p.held[resource]
 	p.mu.Unlock()
@@ -125,6 +125,7 @@ func (p *Proxy) waitWhileHeld(ctx context.Context, resource string) {
 		case <-ctx.Done():
 		}
 	}
+	return ctx.Err()
 }
 
 var requestParser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
@@ -141,11 +142,13 @@ func parse(r *http.Request) Request {
 type heldBody struct {
 	io.ReadCloser
 
-	wait func()
+	wait func() error
 }
 
 func (b *heldBody) Read(buffer []byte) (int, error) {
 	n, err := b.ReadCloser.Read(buffer)
-	b.wait()
+	if cut := b.wait(); cut != nil {
+		return 0, cut // what was held is lost with the watch
+	}
 	return n, err
 }
