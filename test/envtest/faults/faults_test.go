@@ -79,8 +79,10 @@ func TestHistories(t *testing.T) {
 		generator := histories(flagSets[n%len(flagSets)], 500)
 		if soak {
 			// Chance alone would leave some write without a kill on either side.
-			write := writes[n%len(writes)]
-			kills := []action{disturb{write, killBefore, 1}, disturb{write, killAfter, 1}}
+			var kills []action
+			for _, write := range []call{writes[2*n%len(writes)], writes[(2*n+1)%len(writes)]} {
+				kills = append(kills, disturb{write, killBefore, 1}, disturb{write, killAfter, 1})
+			}
 			generator = histories(flagSets[n%len(flagSets)], 2500, append(kills, slowFaults[n%len(slowFaults)]...)...)
 		}
 		h := generator.Example(n)

@@ -36,8 +36,9 @@ var (
 	}
 	writes = []call{
 		{"patch", pools, ""}, {"patch", pools, "status"},
-		{"create", services, ""}, {"patch", services, ""}, {"patch", services, "status"}, {"delete", services, ""},
+		{"patch", services, ""}, {"patch", services, "status"}, {"delete", services, ""},
 		{"create", poolUsages, ""}, {"update", poolUsages, "status"}, {"delete", poolUsages, ""},
+		{"create", "events", ""},
 	}
 )
 
@@ -80,9 +81,7 @@ type disturb struct {
 }
 
 func (a disturb) do(_ context.Context, r *run) error {
-	r.injector.mu.Lock()
-	defer r.injector.mu.Unlock()
-	r.injector.armed = append(r.injector.armed, &trap{disturb: a})
+	r.injector.arm(a)
 	return nil
 }
 
@@ -97,7 +96,7 @@ func (a delayWatch) do(_ context.Context, r *run) error {
 	r.background.Go(func() error {
 		defer release()
 		time.Sleep(a.For)
-		if r.journal.changesTo(a.Resource) > before && r.injector.watching(a.Resource) {
+		if r.journal.changesTo(a.Resource) > before && len(r.injector.watchesOf(a.Resource)) > 0 {
 			r.tally.fault("watch delayed")
 		}
 		return nil
@@ -105,18 +104,19 @@ func (a delayWatch) do(_ context.Context, r *run) error {
 	return nil
 }
 
-// cutWatch closes the operator's watches of a kind. Expire answers the next one with 410, which forces a new list.
+// cutWatch closes the operator's watches of a kind. Expire answers the next ones with 410, which forces a new list.
 type cutWatch struct {
 	Resource resource
 	Expire   bool
 }
 
-func (a cutWatch) do(ctx context.Context, r *run) error {
-	if !r.injector.watching(a.Resource) {
+func (a cutWatch) do(_ context.Context, r *run) error {
+	open := len(r.injector.watchesOf(a.Resource))
+	if open == 0 {
 		return nil
 	}
 	if a.Expire {
-		_ = disturb{call{"watch", a.Resource, ""}, answer410, 1}.do(ctx, r)
+		r.injector.arm(disturb{call{"watch", a.Resource, ""}, answer410, open})
 	}
 	r.injector.cut(a.Resource)
 	r.tally.fault("watch cut")
@@ -250,12 +250,16 @@ func (in *injector) watchesOf(r resource) []*openWatch {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(in.watches)), func(watch *openWatch) bool { return watch.resource != r })
 }
 
-func (in *injector) watching(r resource) bool { return len(in.watchesOf(r)) > 0 }
-
 func (in *injector) cut(r resource) {
 	for _, watch := range in.watchesOf(r) {
 		watch.cut()
 	}
+}
+
+func (in *injector) arm(d disturb) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.armed = append(in.armed, &trap{disturb: d})
 }
 
 // disarm ends the faults.

@@ -12,6 +12,7 @@ func (d dice) plot() []action {
 	return d.choose(
 		choice{5, d.unseenUser}, choice{3, d.unseenGrant}, choice{3, d.missingGrant}, choice{3, d.movingRoute},
 		choice{4, d.overtakenWrite}, choice{2, d.unseenMode}, choice{2, d.quickUninstall}, choice{2, d.namespaceTeardown},
+		choice{3, d.unseenSecondUser}, choice{1, d.missedEvents}, choice{1, d.missedRepair},
 	)
 }
 
@@ -44,6 +45,17 @@ func (d dice) unseenUser() []action {
 	steps, pool, target := d.protected()
 	route := d.own(d.routeKind())
 	return append(steps, delayWatch{route.Resource, lag}, routeTo(route, pool), d.remove(target), pause{reaction})
+}
+
+// unseenSecondUser removes the only route that the cache knows of a held object, which has another.
+func (d dice) unseenSecondUser() []action {
+	steps, pool, target := d.protected()
+	known, unseen := d.own(httpRoutes), d.own(grpcRoutes)
+	if d.oneIn(2) {
+		known, unseen = unseen, known
+	}
+	return append(steps, routeTo(known, pool), delayWatch{unseen.Resource, lag}, routeTo(unseen, pool),
+		d.remove(target), pause{reaction}, d.remove(known), pause{reaction})
 }
 
 // unseenGrant deletes an object whose only user is in another namespace, under a grant that the cache has not seen.
@@ -96,6 +108,29 @@ func (d dice) quickUninstall() []action {
 	steps, pool, target := d.protected()
 	route := d.own(d.routeKind())
 	return append(steps, routeTo(route, pool), pause{reaction / 2}, delayWatch{route.Resource, lag}, d.remove(route), d.remove(target))
+}
+
+// missedEvents makes changes that a cache learns of only from a new list. The
+// lane then moves on, so that no later event mends what the operator missed.
+func (d dice) missedEvents() []action {
+	kind := pick(d, pools, services, httpRoutes, grpcRoutes, grants, poolUsages)
+	steps := []action{delayWatch{kind, lag}}
+	for range 8 {
+		steps = append(steps, d.operation()...)
+	}
+	return append(steps, cutWatch{kind, true}, moveOn{d.lane})
+}
+
+// missedRepair deletes what the operator keeps for a pool, and then its
+// replacement, which comes and goes without a cache ever showing it.
+func (d dice) missedRepair() []action {
+	steps, pool, _ := d.protected()
+	kind, removal := services, action(removeShadow{pool})
+	if d.oneIn(3) {
+		kind, removal = poolUsages, d.remove(place{poolUsages, d.lane, pool.Name})
+	}
+	return append(steps, routeTo(d.own(d.routeKind()), pool), pause{2 * lag}, removal, pause{reaction / 2},
+		delayWatch{kind, lag}, pause{stall}, removal, cutWatch{kind, true}, moveOn{d.lane})
 }
 
 // namespaceTeardown deletes the lane's namespace, works on in it for a while, and moves to a new one.
