@@ -90,6 +90,9 @@ func (r *poolUsage) reconcile(ctx context.Context, ref refs.Ref) (time.Duration,
 
 	shadowState, shadowErr := r.syncShadow(ctx, pool, u, object)
 	after, err := r.publish(ctx, pool, u, object, shadowState)
+	if shadowState.Exists() && !r.shadows.MayExist(ref.Key()) {
+		after = writeInterval // until a cache shows it, its deletion may never be an event
+	}
 	return after, cmp.Or(err, shadowErr)
 }
 

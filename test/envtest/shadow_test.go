@@ -1,7 +1,9 @@
 package envtest
 
 import (
+	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -156,6 +158,28 @@ func TestAForeignServiceThatTheCacheHasNotSeenIsLeftAlone(t *testing.T) {
 	s.Eventually(o.requests).WithArguments(func(r controlplane.Request) bool { return r.Namespace == s.Namespace && r.Name == theirs.Name }).
 		Should(WithTransform(func(attempts []controlplane.Request) int { return len(attempts) }, BeNumerically(">=", 2)))
 	s.awaitShadow(pool, HaveField("ResourceVersion", theirs.ResourceVersion))
+}
+
+// If the watch is then cut, no event will ever tell of the replacement or of its deletion.
+func TestAShadowThatNoCacheEverShowedComesBack(t *testing.T) {
+	o, s := operate(t), newTest(t)
+	pool := fixture.Pool(s.Namespace, "llama", "")
+	s.Create(pool)
+	first := s.awaitShadow(pool)
+	s.awaitStatus(pool, HaveField("ShadowService", first.Name))
+	s.settle()
+
+	holdOnce := sync.OnceFunc(func() { o.hold(t, "services", "endpointslices") })
+	o.Intercept(func(call controlplane.Request, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if call.Verb == "patch" && call.Namespace == s.Namespace && call.Name == first.Name {
+			holdOnce()
+		}
+		next.ServeHTTP(w, r)
+	})
+	s.Delete(first)
+	second := s.awaitShadow(pool, HaveField("UID", Not(Equal(first.UID))))
+	s.Delete(second)
+	s.awaitShadow(pool, HaveField("UID", Not(Equal(second.UID))))
 }
 
 func TestARestoredShadowIsTakenBack(t *testing.T) {
