@@ -32,6 +32,7 @@ type Recorder struct{ recorder record.EventRecorder }
 // NewRecorder returns a Recorder that works until ctx ends.
 func NewRecorder(ctx context.Context, client typedcorev1.EventsGetter) *Recorder {
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
+		LRUCacheSize: 512, // only repeats need remembering
 		// By reason too, so that a stream of refusals does not use up the object's allowance.
 		SpamKeyFunc: func(event *corev1.Event) string { return string(event.InvolvedObject.UID) + event.Reason },
 	}))

@@ -42,7 +42,7 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(config, o)
+	mgr, err := newManager(config, clientset, o)
 	if err != nil {
 		return err
 	}

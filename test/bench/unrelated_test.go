@@ -8,6 +8,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/test/controlplane"
@@ -61,7 +62,11 @@ func BenchmarkUnrelatedServicesAndRoutes(b *testing.B) {
 			return bytes
 		}
 		empty := liveHeap()
-		l.createEach(unrelated, func(i int) client.Object { return fixture.Service(l.Namespace, name("web-frontend", i)) })
+		l.createEach(unrelated, func(i int) client.Object {
+			service := fixture.Service(l.Namespace, name("web-frontend", i))
+			service.Spec.ClusterIP, service.Spec.Selector = corev1.ClusterIPNone, nil // quicker to make, and cached alike
+			return service
+		})
 		withServices := liveHeap()
 		l.createEach(unrelated, func(i int) client.Object {
 			return fixture.HTTPRoute(l.Namespace, name("web-frontend", i), fixture.Service(l.Namespace, name("web-frontend", i)))
