@@ -78,17 +78,16 @@ With --delete, say what deleting them together would break. Nothing is changed.
 It exits with 0 when clean, 1 with findings, and 2 when it could not tell.`,
 		Example: `  kubectl poolwarden check --offline -f deploy/
   helm get manifest llama -n models | kubectl poolwarden check --delete -n models -f -`,
-		Args: cobra.NoArgs,
 	}
 	paths := cmd.Flags().StringArrayP("filename", "f", nil, "The `path` of a file, of a directory to search, or - for standard input; may be repeated")
 	offline := cmd.Flags().Bool("offline", false, "Do not look in the cluster")
 	deleting := cmd.Flags().Bool("delete", false, "Say what deleting these objects together would break")
 	o.addReportFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		manifests := plugin.Manifests{Paths: *paths, Namespace: o.namespace(), NamespaceChosen: *o.kube.Namespace != ""}
 		switch {
-		case len(*paths) == 0:
-			return errors.New("name the manifests with -f FILE, -f DIR or -f -")
+		case len(*paths) == 0, len(args) > 0:
+			return errors.New("name the manifests with -f FILE, -f DIR or -f -, and each with its own -f")
 		case *offline && *deleting:
 			return errors.New("--delete cannot be used with --offline: only the cluster knows who else uses these objects")
 		case *offline:

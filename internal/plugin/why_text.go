@@ -101,7 +101,8 @@ func (r whyReport) addPools(root *tree) {
 			problems = root.addf("Picker %s", pool.Picker.object)
 			r.PickerEndpoints.addTo(problems, "Endpoints")
 		}
-		if pool.Picker != nil && pool.Picker.Message != "" {
+		// That the Service itself is being deleted has a section of its own.
+		if pool.Picker != nil && pool.Picker.Message != "" && (r.Kind == refs.KindPool || pool.Picker.Problem != v1alpha1.ReasonPickerTerminating) {
 			problems.addf("%s", pool.Picker.Message)
 		}
 		pool.Endpoints.addTo(node, "Model servers")
