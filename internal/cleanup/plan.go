@@ -1,7 +1,6 @@
 package cleanup
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,18 +10,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/names"
-	"github.com/poolwarden/poolwarden/internal/policy"
 	"github.com/poolwarden/poolwarden/internal/refs"
 	"github.com/poolwarden/poolwarden/internal/resource"
 	"github.com/poolwarden/poolwarden/internal/shadow"
 	"github.com/poolwarden/poolwarden/internal/status"
-	"github.com/poolwarden/poolwarden/internal/write"
 )
 
 // plan is what is left of poolwarden in a cluster.
@@ -58,7 +55,11 @@ func (c *cleaner) survey(ctx context.Context) (plan, error) {
 	}
 	for _, object := range pools {
 		pool := refs.PoolOf(object)
-		p.addTarget(pool.Target, !withoutOurParents(pool).Empty(), func(ctx context.Context) error { return c.restorePool(ctx, object) })
+		emptied, err := c.emptiedStatus(ctx, object)
+		if client.IgnoreNotFound(err) != nil {
+			return p, err
+		}
+		p.addTarget(pool.Target, emptied || !withoutOurParents(pool).Empty(), func(ctx context.Context) error { return c.restorePool(ctx, object) })
 	}
 
 	services, err := resource.For(c.server, resource.Services).List(ctx, metav1.NamespaceAll)
@@ -110,67 +111,27 @@ func withoutOurParents(pool *refs.Pool) status.ParentsEdit {
 // hasOurConditions asks for more than the types: anyone might call a condition InUse.
 func hasOurConditions(object *corev1.Service) bool {
 	service := refs.ServiceOf(object)
-	wroteIt := slices.ContainsFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == v1alpha1.FieldManager })
-	return len(service.Conditions) > 0 && (wroteIt || service.HasFinalizer() || service.Role == v1alpha1.RolePicker)
+	return len(service.Conditions) > 0 && (wroteStatus(object) || service.HasFinalizer() || service.Role == v1alpha1.RolePicker)
 }
 
-func (c *cleaner) deletion(what string, object client.Object) step {
-	return step{what, func(ctx context.Context) error { return c.delete(ctx, object) }}
-}
-
-func (c *cleaner) delete(ctx context.Context, object client.Object) error {
-	return c.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
-}
-
-// restorePool takes the finalizer off even if the status cannot be written, since only that can block anyone.
-func (c *cleaner) restorePool(ctx context.Context, pool *inferencev1.InferencePool) error {
-	statusErr := onLatest(ctx, c.client, pool, func(latest *inferencev1.InferencePool) error {
-		summary := refs.PoolOf(latest)
-		return write.Parents(ctx, c.client, summary, withoutOurParents(summary))
-	})
-	return cmp.Or(statusErr, onLatest(ctx, c.client, pool, func(latest *inferencev1.InferencePool) error {
-		return c.unmark(ctx, refs.TargetOf(refs.KindPool, latest))
-	}))
-}
-
-// restoreService is restorePool for a Service.
-func (c *cleaner) restoreService(ctx context.Context, service *corev1.Service) error {
-	statusErr := onLatest(ctx, c.client, service, func(latest *corev1.Service) error {
-		return write.ServiceConditions(ctx, c.client, refs.ServiceOf(latest), nil)
-	})
-	return cmp.Or(statusErr, onLatest(ctx, c.client, service, func(latest *corev1.Service) error {
-		return c.unmark(ctx, refs.TargetOf(refs.KindService, latest))
-	}))
-}
-
-func (c *cleaner) deleteShadow(ctx context.Context, service *corev1.Service) error {
-	// It has the finalizer if a pool names it as its picker.
-	if refs.TargetOf(refs.KindService, service).HasFinalizer() {
-		if err := c.restoreService(ctx, service); err != nil {
-			return err
-		}
+// emptiedStatus reports whether a pool has "status: {}" only because an entry of ours came and went.
+func (c *cleaner) emptiedStatus(ctx context.Context, pool *inferencev1.InferencePool) (bool, error) {
+	if len(pool.Status.Parents) > 0 || !wroteStatus(pool) {
+		return false, nil
 	}
-	return c.delete(ctx, service)
-}
-
-func (c *cleaner) unmark(ctx context.Context, target refs.Target) error {
-	var marks policy.Marks
-	if target.Role != v1alpha1.RolePicker {
-		marks.Role = target.Role // we put no other value on a user's Service
+	// Our type would not show the fields of a newer CRD.
+	var raw unstructured.Unstructured
+	raw.SetAPIVersion(inferencev1.GroupVersion.String())
+	raw.SetKind(string(refs.KindPool))
+	if err := c.client.Get(ctx, client.ObjectKeyFromObject(pool), &raw); err != nil {
+		return false, err
 	}
-	return write.Marks(ctx, c.client, target, marks)
+	fields, found, err := unstructured.NestedMap(raw.Object, "status")
+	return found && len(fields) == 0, err
 }
 
-// onLatest calls change with the object as it is now, and again after a conflict.
-func onLatest[T any, O interface {
-	*T
-	client.Object
-}](ctx context.Context, reader client.Reader, object O, change func(latest O) error) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		latest := O(new(T))
-		if err := reader.Get(ctx, client.ObjectKeyFromObject(object), latest); err != nil {
-			return err
-		}
-		return change(latest)
+func wroteStatus(object metav1.Object) bool {
+	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == v1alpha1.FieldManager && entry.Subresource == "status"
 	})
 }

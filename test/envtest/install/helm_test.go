@@ -32,6 +32,7 @@ func TestHelmFromTrialToUninstall(t *testing.T) {
 	w.expectProtected()
 	held := w.hold("held")
 	s.Await(w.pool, func(g Gomega) { g.Expect(w.pool.Status.Parents).To(HaveLen(2)) })
+	s.Await(w.bare, func(g Gomega) { g.Expect(w.bare.Status.Parents).To(HaveLen(1)) })
 	expectLeastPrivilege(s, namespace)
 	expectCleanupToFail(s, "pass --namespace="+namespace, "--namespace=poolwarden-system")
 	s.Expect(operator.Log()).NotTo(ContainSubstring("forbidden"))

@@ -19,10 +19,11 @@ import (
 type workload struct {
 	*scenario.Scenario
 
-	pool, idle    *inferencev1.InferencePool
-	picker, other *corev1.Service
-	route         *gatewayv1.HTTPRoute
-	before        map[string]unstructured.Unstructured
+	// Only pool has a status, and only idle has no route.
+	pool, bare, idle *inferencev1.InferencePool
+	picker, other    *corev1.Service
+	route            *gatewayv1.HTTPRoute
+	before           map[string]unstructured.Unstructured
 }
 
 func newWorkload(s *scenario.Scenario) *workload {
@@ -30,13 +31,14 @@ func newWorkload(s *scenario.Scenario) *workload {
 	w := &workload{
 		Scenario: s,
 		pool:     fixture.Annotated(fixture.Pool(s.Namespace, "llama", "llama-epp"), v1alpha1.PinnedAnnotation, "batch jobs"),
+		bare:     fixture.Pool(s.Namespace, "bare", ""),
 		idle:     fixture.Pool(s.Namespace, "idle", ""),
 		picker:   fixture.Service(s.Namespace, "llama-epp"),
 		other:    fixture.Service(s.Namespace, "other"),
 	}
-	w.route = fixture.HTTPRoute(s.Namespace, "chat", w.pool)
+	w.route = fixture.HTTPRoute(s.Namespace, "chat", w.pool, w.bare)
 	w.pool.Finalizers, w.picker.Labels = []string{"example.com/backup"}, map[string]string{"team": "models"}
-	s.Create(w.picker, w.other, w.pool, w.idle, w.route)
+	s.Create(w.picker, w.other, w.pool, w.bare, w.idle, w.route)
 
 	accepted := []metav1.Condition{{Type: "Accepted", Status: metav1.ConditionTrue, Reason: "Accepted", LastTransitionTime: metav1.Now()}}
 	s.UpdateStatus(w.picker, func() { w.picker.Status.Conditions = accepted })
@@ -47,7 +49,7 @@ func newWorkload(s *scenario.Scenario) *workload {
 	return w
 }
 
-// snapshot returns the namespace's objects as the API server stores them, less the traces of having been written.
+// snapshot returns the namespace's objects as the API server stores them, less resource versions and managed fields.
 func (w *workload) snapshot() map[string]unstructured.Unstructured {
 	w.T.Helper()
 	var list unstructured.UnstructuredList
@@ -75,7 +77,7 @@ func (w *workload) awaitStatus() {
 
 func (w *workload) expectProtected() {
 	w.T.Helper()
-	w.AwaitFinalizer(w.pool, w.idle, w.picker)
+	w.AwaitFinalizer(w.pool, w.bare, w.idle, w.picker)
 	w.awaitStatus()
 	for _, object := range []client.Object{w.pool, w.picker} {
 		w.Expect(cluster.Client.Delete(w.T.Context(), object)).To(MatchError(ContainSubstring("is in use")))

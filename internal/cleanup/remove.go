@@ -1,0 +1,86 @@
+package cleanup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/policy"
+	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/write"
+)
+
+func (c *cleaner) deletion(what string, object client.Object) step {
+	return step{what, func(ctx context.Context) error { return c.delete(ctx, object) }}
+}
+
+func (c *cleaner) delete(ctx context.Context, object client.Object) error {
+	return c.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
+}
+
+// restorePool takes the finalizer off even if the status cannot be written, since only that can block anyone.
+func (c *cleaner) restorePool(ctx context.Context, pool *inferencev1.InferencePool) error {
+	statusErr := onLatest(ctx, c.client, pool, func(latest *inferencev1.InferencePool) error {
+		summary := refs.PoolOf(latest)
+		return write.Parents(ctx, c.client, summary, withoutOurParents(summary))
+	})
+	emptyErr := onLatest(ctx, c.client, pool, func(latest *inferencev1.InferencePool) error {
+		if emptied, err := c.emptiedStatus(ctx, latest); err != nil || !emptied {
+			return err
+		}
+		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":null}`, latest.ResourceVersion)
+		return c.client.Status().Patch(ctx, latest, client.RawPatch(types.MergePatchType, patch))
+	})
+	return cmp.Or(statusErr, emptyErr, onLatest(ctx, c.client, pool, func(latest *inferencev1.InferencePool) error {
+		return c.unmark(ctx, refs.TargetOf(refs.KindPool, latest))
+	}))
+}
+
+// restoreService is restorePool for a Service.
+func (c *cleaner) restoreService(ctx context.Context, service *corev1.Service) error {
+	statusErr := onLatest(ctx, c.client, service, func(latest *corev1.Service) error {
+		return write.ServiceConditions(ctx, c.client, refs.ServiceOf(latest), nil)
+	})
+	return cmp.Or(statusErr, onLatest(ctx, c.client, service, func(latest *corev1.Service) error {
+		return c.unmark(ctx, refs.TargetOf(refs.KindService, latest))
+	}))
+}
+
+func (c *cleaner) deleteShadow(ctx context.Context, service *corev1.Service) error {
+	// It has the finalizer if a pool names it as its picker.
+	if refs.TargetOf(refs.KindService, service).HasFinalizer() {
+		if err := c.restoreService(ctx, service); err != nil {
+			return err
+		}
+	}
+	return c.delete(ctx, service)
+}
+
+func (c *cleaner) unmark(ctx context.Context, target refs.Target) error {
+	var marks policy.Marks
+	if target.Role != v1alpha1.RolePicker {
+		marks.Role = target.Role // we put no other value on a user's Service
+	}
+	return write.Marks(ctx, c.client, target, marks)
+}
+
+// onLatest calls change with the object as it is now, and again after a conflict.
+func onLatest[T any, O interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, object O, change func(latest O) error) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		latest := O(new(T))
+		if err := reader.Get(ctx, client.ObjectKeyFromObject(object), latest); err != nil {
+			return err
+		}
+		return change(latest)
+	})
+}
