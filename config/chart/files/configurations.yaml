@@ -105,7 +105,8 @@ webhooks:
     timeoutSeconds: 10
     rules:
       - {apiGroups: [inference.networking.k8s.io], apiVersions: [v1], operations: [UPDATE], resources: [inferencepools]}
-      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [services]}
+      # Unlike a pool's, a Service's metadata can be written through its status.
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [services, services/status]}
     matchConditions:
       - name: drops-finalizer
         expression: >-
