@@ -164,7 +164,7 @@ func kindOf(fields map[string]any, implied schema.GroupVersionKind) (schema.Grou
 		return implied, errors.New("not a Kubernetes object: it has no kind")
 	case apiVersion == "" && kind != "List":
 		return implied, fmt.Errorf("the %.40q has no apiVersion", kind)
-	case strings.ContainsFunc(kind+apiVersion, notInTypeName):
+	case strings.ContainsFunc(kind+apiVersion, notInTypeName), strings.ContainsAny(kind, ".,;:"):
 		// To pass this off as an unknown kind would skip the object without a word.
 		return implied, fmt.Errorf("apiVersion %+.60q or kind %+.40q has a stray character", apiVersion, kind)
 	}

@@ -70,6 +70,7 @@ var unreadable = map[string]struct{ input, want string }{
 	"template":          {yamlA + "spec: {{ .Values.spec }}", "line 5: a key is not text: is this a template"},
 	"no-break indent":   {strings.ReplaceAll(yamlA, "  ", "\u00a0\u00a0"), "line 4: indented with U+00A0"},
 	"no-break in kind":  {strings.Replace(yamlA, "Service", "Service\u00a0", 1), `kind "Service\u00a0" has a stray character`},
+	"comma after kind":  {strings.Replace(yamlA, "Service", "Service,", 1), `kind "Service," has a stray character`},
 	"mixed encodings":   {yamlA + inUTF16(binary.LittleEndian, yamlB), "f: not text in one encoding"},
 	"deep YAML":         {yamlA + "x: " + nested(MaxDepth+1), "nested deeper than the limit of 100 levels"},
 	"deep JSON":         {nested(MaxDepth + 2), "nested deeper than the limit of 100 levels"},
