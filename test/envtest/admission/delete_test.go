@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -21,8 +22,7 @@ var foreground = client.PropagationPolicy(metav1.DeletePropagationForeground)
 func (s *story) follow(message, prefix string) {
 	s.T.Helper()
 	s.says(message, prefix)
-	command, _, _ := strings.Cut(message[strings.Index(message, prefix):], "\n")
-	words := strings.Fields(command)
+	words := strings.Fields(regexp.MustCompile(prefix + ".*").FindString(message))
 	_, err := cluster.Run(s.T.Context(), "", words[0], words[1:]...)
 	s.Expect(err).NotTo(HaveOccurred())
 }
