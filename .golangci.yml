@@ -38,12 +38,18 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["${base-path}/api/**", "${base-path}/internal/refs/**", "${base-path}/internal/policy/**"]
-          deny:
-            - {pkg: k8s.io/client-go, desc: pure packages import no client}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: pure packages import no client}
-            - {pkg: github.com/poolwarden/poolwarden/internal/informer, desc: pure packages import no client}
-            - {pkg: github.com/poolwarden/poolwarden/internal/usage, desc: usage builds on these packages}
+          files: ["${base-path}/api/**", "${base-path}/internal/refs/**", "${base-path}/internal/policy/**", "!$test"]
+          list-mode: strict
+          allow: # no client
+            - $gostd
+            - k8s.io/api/
+            - k8s.io/apimachinery/
+            - k8s.io/utils/
+            - knative.dev/pkg/apis
+            - sigs.k8s.io/gateway-api/apis/
+            - sigs.k8s.io/gateway-api-inference-extension/api/
+            - github.com/poolwarden/poolwarden/api/
+            - github.com/poolwarden/poolwarden/internal/refs
         api:
           files: ["${base-path}/api/**"]
           deny:

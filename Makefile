@@ -2,7 +2,6 @@
 SHELL := bash
 .DEFAULT_GOAL := help
 
-GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml
 TEST_TOOLS := etcd kube-apiserver kube-controller-manager kubectl helm lwepp promtool
 
 .PHONY: help

@@ -24,8 +24,12 @@ import (
 // errCacheBehind means that the API server knows something that a cache does not yet.
 var errCacheBehind = errors.New("a cache is behind the API server")
 
-// statusDelay lets a burst of changes, such as one kubectl apply, end in one status write.
-const statusDelay = 100 * time.Millisecond
+const (
+	// statusDelay lets a burst of changes, such as one kubectl apply, end in one status write.
+	statusDelay = 100 * time.Millisecond
+	// maxRetryWait is the longest backoff for anything but a contested status.
+	maxRetryWait = time.Minute
+)
 
 // loop is what the controllers have in common.
 type loop struct {
@@ -85,7 +89,7 @@ func (l loop) addTo(mgr manager.Manager) error {
 }
 
 func backoff() workqueue.TypedRateLimiter[refs.Ref] {
-	return workqueue.NewTypedItemExponentialFailureRateLimiter[refs.Ref](50*time.Millisecond, time.Minute)
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[refs.Ref](50*time.Millisecond, maxRetryWait)
 }
 
 // isStale recognizes the errors that come of acting on a late cache, which are routine and not logged.
@@ -113,4 +117,12 @@ func onPickerChange(cache *usage.Cache, enqueue func(refs.Ref)) {
 			enqueue(pool.Ref)
 		}
 	})
+}
+
+// soonest returns the shorter of two waits, where 0 means never.
+func soonest(a, b time.Duration) time.Duration {
+	if a == 0 || b == 0 {
+		return max(a, b)
+	}
+	return min(a, b)
 }

@@ -18,7 +18,7 @@ const (
 	maxContestedWait = 15 * time.Minute
 )
 
-// pacer spaces the status writes to each object.
+// pacer spaces the writes to each object.
 type pacer struct {
 	mu      sync.Mutex
 	objects map[refs.Ref]pace
@@ -52,8 +52,9 @@ func (p *pacer) before(ref refs.Ref, marksDue bool) time.Duration {
 }
 
 // beforeRepeating returns how long to wait before writing content. If that is
-// what was written last, another writer has undone it, and may do so every time.
-func (p *pacer) beforeRepeating(ref refs.Ref, content string) time.Duration {
+// what was written last, another writer has undone it, and may do so every
+// time. The wait between two such writes doubles, up to limit.
+func (p *pacer) beforeRepeating(ref refs.Ref, content string, limit time.Duration) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	state := p.objects[ref]
@@ -63,7 +64,7 @@ func (p *pacer) beforeRepeating(ref refs.Ref, content string) time.Duration {
 	if !state.contested {
 		return 0
 	}
-	return max(0, state.wait-elapsed)
+	return max(0, min(state.wait, limit)-elapsed)
 }
 
 // wrote records a write.

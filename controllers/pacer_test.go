@@ -29,23 +29,23 @@ func TestPacer(t *testing.T) {
 			var waits []time.Duration
 			for range 12 {
 				p.wrote(pool, "a")
-				waits = append(waits, p.beforeRepeating(pool, "a"))
+				waits = append(waits, p.beforeRepeating(pool, "a", maxContestedWait))
 				time.Sleep(waits[len(waits)-1])
-				g.Expect(p.beforeRepeating(pool, "a")).To(BeZero())
+				g.Expect(p.beforeRepeating(pool, "a", maxContestedWait)).To(BeZero())
 			}
 			g.Expect(waits[:3]).To(Equal([]time.Duration{time.Second, 2 * time.Second, 4 * time.Second}))
 			g.Expect(waits[11]).To(Equal(maxContestedWait))
 			p.wrote(pool, "a")
-			g.Expect(p.beforeRepeating(pool, "b")).To(BeZero())
+			g.Expect(p.beforeRepeating(pool, "b", maxContestedWait)).To(BeZero())
 		},
 		"a write that lasted ends the contest": func(g *WithT, p *pacer) {
 			for range 8 {
 				p.wrote(pool, "a")
-				time.Sleep(p.beforeRepeating(pool, "a"))
+				time.Sleep(p.beforeRepeating(pool, "a", maxContestedWait))
 			}
 			p.wrote(pool, "a")
 			time.Sleep(contestWindow)
-			g.Expect(p.beforeRepeating(pool, "a")).To(BeZero())
+			g.Expect(p.beforeRepeating(pool, "a", maxContestedWait)).To(BeZero())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -86,7 +86,7 @@ func (r *poolStatus) reconcile(ctx context.Context, ref refs.Ref) (time.Duration
 		return 0, err
 	}
 	content := string(pool.UID) + string(encoded)
-	if wait := max(r.pacer.before(ref, r.marksDue(u)), r.pacer.beforeRepeating(ref, content)); wait > 0 {
+	if wait := max(r.pacer.before(ref, r.marksDue(u)), r.pacer.beforeRepeating(ref, content, maxContestedWait)); wait > 0 {
 		return wait, nil
 	}
 	if err := write.Parents(ctx, r.Client, pool, edit); err != nil {

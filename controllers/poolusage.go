@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,7 +17,6 @@ import (
 	"github.com/poolwarden/poolwarden/internal/informer"
 	"github.com/poolwarden/poolwarden/internal/policy"
 	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/shadow"
 	"github.com/poolwarden/poolwarden/internal/status"
 	"github.com/poolwarden/poolwarden/internal/usage"
 )
@@ -27,7 +25,7 @@ import (
 type poolUsage struct {
 	*Config
 
-	shadows   *shadow.Keeper
+	shadows   *shadows
 	endpoints *endpoints
 	pacer     *pacer
 }
@@ -35,7 +33,7 @@ type poolUsage struct {
 func setupPoolUsage(mgr manager.Manager, config *Config) error {
 	r := &poolUsage{
 		Config:    config,
-		shadows:   shadow.NewKeeper(config.Client, config.Informers, config.Cache.Services),
+		shadows:   newShadows(config),
 		endpoints: newEndpoints(config),
 		pacer:     newPacer(),
 	}
@@ -51,24 +49,14 @@ func (r *poolUsage) watch(enqueue func(refs.Ref)) {
 	r.endpoints.watch(enqueue)
 	onPoolUsageChange(r.PoolUsages, enqueue)
 	onPickerChange(r.Cache, enqueue)
-	r.shadows.Shadows.OnChange(func(before, after *corev1.Service) {
-		service := cmp.Or(before, after)
-		if pool, ours := shadow.PoolOf(service); ours {
-			enqueue(poolRef(service.Namespace, pool))
-		}
-	})
-	// A Service that is not ours may take a shadow's name, or free it.
-	r.Cache.Services.OnChange(func(before, after *refs.Service) {
-		for _, pool := range r.Cache.PoolsShadowedBy(cmp.Or(before, after).Key()) {
-			enqueue(pool.Ref)
-		}
-	})
+	r.shadows.watch(enqueue)
 }
 
 func (r *poolUsage) reconcile(ctx context.Context, ref refs.Ref) (time.Duration, error) {
 	pool, object := r.Cache.Pool(ref), r.PoolUsages.Get(ref.Key())
 	if pool == nil {
 		r.pacer.forget(ref)
+		r.shadows.pacer.forget(ref)
 		return 0, r.remove(ctx, ref, object)
 	}
 	u := usage.Of(r.Cache, pool.Target)
@@ -88,31 +76,12 @@ func (r *poolUsage) reconcile(ctx context.Context, ref refs.Ref) (time.Duration,
 		}
 	}
 
-	shadowState, shadowErr := r.syncShadow(ctx, pool, u, object)
-	after, err := r.publish(ctx, pool, u, object, shadowState)
-	if shadowState.Exists() && !r.shadows.MayExist(ref.Key()) {
-		after = writeInterval // until a cache shows it, its deletion may never be an event
-	}
-	return after, cmp.Or(err, shadowErr)
+	shadowReady, shadowAfter, shadowErr := r.shadows.sync(ctx, pool, object, r.applies(r.ShadowServices, u) && !u.Namespace.Terminating)
+	after, err := r.publish(ctx, pool, u, object, shadowReady)
+	return soonest(after, shadowAfter), cmp.Or(err, shadowErr)
 }
 
-func (r *poolUsage) syncShadow(ctx context.Context, pool *refs.Pool, u policy.Usage, owner *v1alpha1.PoolUsage) (status.Shadow, error) {
-	state := status.Shadow{Wanted: r.applies(r.ShadowServices, u) && !u.Namespace.Terminating}
-	var err error
-	if state.Wanted {
-		err = r.shadows.Ensure(ctx, pool, owner.UID)
-	} else {
-		err = r.shadows.Remove(ctx, pool.Key())
-	}
-	if errors.Is(err, shadow.ErrNameTaken) {
-		state.NameTaken, err = true, nil // that Service's deletion is an event
-	} else if !isStale(err) {
-		state.Err = err
-	}
-	return state, err
-}
-
-func (r *poolUsage) publish(ctx context.Context, pool *refs.Pool, u policy.Usage, object *v1alpha1.PoolUsage, shadowState status.Shadow) (_ time.Duration, err error) {
+func (r *poolUsage) publish(ctx context.Context, pool *refs.Pool, u policy.Usage, object *v1alpha1.PoolUsage, shadowReady metav1.Condition) (_ time.Duration, err error) {
 	before := publishedConditions(object, pool)
 	facts := status.Facts{
 		Pool:              pool,
@@ -121,9 +90,9 @@ func (r *poolUsage) publish(ctx context.Context, pool *refs.Pool, u policy.Usage
 		Protective:        r.protectiveConditions(u, before),
 		Picker:            usage.Picker(r.Cache, pool),
 		PickerHasEndpoint: r.endpoints.pickerHasEndpoint(pool),
-		Shadow:            shadowState,
+		Shadow:            shadowReady,
 	}
-	if r.ShadowServices != Always || shadowState.Exists() {
+	if r.ShadowServices != Always || shadowReady.Status == metav1.ConditionTrue {
 		if facts.Endpoints, err = r.endpoints.count(pool); err != nil {
 			return 0, err
 		}

@@ -2,6 +2,9 @@ package controllers
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/util/retry"
@@ -9,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/poolwarden/poolwarden/internal/events"
+	"github.com/poolwarden/poolwarden/internal/policy"
 	"github.com/poolwarden/poolwarden/internal/refs"
 	"github.com/poolwarden/poolwarden/internal/usage"
 	"github.com/poolwarden/poolwarden/internal/write"
@@ -19,22 +23,25 @@ type protection struct {
 	*Config
 
 	evidence *usage.Evidence
+	pacer    *pacer
+	// failing has the objects whose failed release has been reported.
+	failing sync.Map
 }
 
 func setupProtection(mgr manager.Manager, config *Config) error {
-	r := &protection{Config: config, evidence: usage.NewEvidence(config.Cache, config.Live)}
+	r := &protection{Config: config, evidence: usage.NewEvidence(config.Cache, config.Live), pacer: newPacer()}
 	// Workers mostly wait for the API server, and those that wait together share one list.
 	return loop{name: "protection", workers: 32, needs: r.Cache.Group, watch: r.Cache.OnChange, reconcile: r.reconcile}.addTo(mgr)
 }
 
-func (r *protection) reconcile(ctx context.Context, ref refs.Ref) (time.Duration, error) {
+func (r *protection) reconcile(ctx context.Context, ref refs.Ref) (after time.Duration, err error) {
 	target, found := usage.Target(r.Cache, ref)
 	if !found {
-		r.evidence.Forget(ref)
+		r.forget(ref)
 		return 0, nil
 	}
 	conflicted := false
-	return 0, retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
 		// What changed may be a delete or a pin, so the whole decision is made again.
 		if conflicted {
 			if target, found, err = r.Live.Target(ctx, ref); err != nil || !found {
@@ -42,39 +49,70 @@ func (r *protection) reconcile(ctx context.Context, ref refs.Ref) (time.Duration
 			}
 		}
 		conflicted = true
-		return r.mark(ctx, target)
+		u := usage.Of(r.Cache, target)
+		if target.HasFinalizer() && !r.Policy.Marks(u).Finalizer {
+			return r.release(ctx, u)
+		}
+		after, err = r.keep(ctx, u)
+		return err
 	})
+	return after, err
 }
 
-func (r *protection) mark(ctx context.Context, target refs.Target) error {
-	marks := r.Policy.Marks(usage.Of(r.Cache, target))
-	if marks.Finalizer || !target.HasFinalizer() {
-		if err := write.Marks(ctx, r.Client, target, marks); err != nil || !marks.Finalizer {
-			return err
+// keep adds what is missing. The cache is reason enough for that.
+func (r *protection) keep(ctx context.Context, u policy.Usage) (time.Duration, error) {
+	target, marks := u.Target, r.Policy.Marks(u)
+	if r.marksDue(u) {
+		// The object's owner may strip our marks each time that it sees them.
+		limit := maxRetryWait
+		if u.InUse() && marks.Finalizer && !target.HasFinalizer() {
+			limit = writeInterval
 		}
-		return r.evidence.Gather(ctx, target)
+		content := fmt.Sprint(target.UID, marks)
+		if wait := r.pacer.beforeRepeating(target.Ref, content, limit); wait > 0 {
+			return wait, nil
+		}
+		if err := write.Marks(ctx, r.Client, target, marks); err != nil {
+			return 0, err
+		}
+		r.pacer.wrote(target.Ref, content)
 	}
+	if !r.Policy.Holds(u) {
+		return 0, nil
+	}
+	return 0, r.evidence.Gather(ctx, target)
+}
 
-	// The cache says that the finalizer can go, which is only a reason to find out.
-	started := time.Now()
+// release takes the finalizer off. That the cache says it can go is only a reason to find out.
+func (r *protection) release(ctx context.Context, u policy.Usage) (err error) {
+	target, started := u.Target, time.Now()
 	if !r.Policy.Exempt(target) {
-		u, err := r.evidence.Usage(ctx, target)
-		if err != nil {
-			r.Events.Warning(target.Object, events.ReleaseFailed, "The finalizer stays until its users can be read: "+err.Error())
+		if u, err = r.evidence.Usage(ctx, target); err != nil {
+			if _, reported := r.failing.Swap(target.Ref, true); !reported && !errors.Is(err, context.Canceled) {
+				r.Events.Warning(target.Object, events.ReleaseFailed, "The finalizer stays until its users can be read: "+err.Error())
+			}
 			return err
 		}
-		if marks = r.Policy.Marks(u); marks.Finalizer {
-			return errCacheBehind
-		}
+		r.failing.Delete(target.Ref)
+	}
+	marks := r.Policy.Marks(u)
+	if marks.Finalizer {
+		return errCacheBehind
 	}
 	if err := write.Marks(ctx, r.Client, target, marks); err != nil {
 		return err
 	}
-	r.evidence.Forget(target.Ref)
+	r.forget(target.Ref)
 	if target.Terminating() {
 		r.Metrics.Released(target.Kind, time.Since(started))
 		r.Events.Normal(target.Object, events.Released, "The finalizer was removed, and the delete can finish.")
 		log.FromContext(ctx).Info("Released")
 	}
 	return nil
+}
+
+func (r *protection) forget(ref refs.Ref) {
+	r.evidence.Forget(ref)
+	r.pacer.forget(ref)
+	r.failing.Delete(ref)
 }

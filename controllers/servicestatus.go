@@ -42,12 +42,12 @@ func (r *serviceStatus) reconcile(ctx context.Context, ref refs.Ref) (time.Durat
 	if u.Managed() {
 		wanted = r.protectiveConditions(u, service.Conditions)
 		conditions = status.Merge(service.Conditions, wanted...)
-	} else {
+	} else if len(service.Conditions) == 0 {
 		r.pacer.forget(ref)
 	}
 	if !equality.Semantic.DeepEqual(conditions, service.Conditions) {
 		content := fmt.Sprint(service.UID, wanted)
-		if wait := max(r.pacer.before(ref, r.marksDue(u)), r.pacer.beforeRepeating(ref, content)); wait > 0 {
+		if wait := max(r.pacer.before(ref, r.marksDue(u)), r.pacer.beforeRepeating(ref, content, maxContestedWait)); wait > 0 {
 			return wait, nil
 		}
 		if err := write.ServiceConditions(ctx, r.Client, service, conditions); err != nil {

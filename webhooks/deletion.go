@@ -22,6 +22,7 @@ func (h *Handlers) deleteObject(ctx context.Context, review admission.Request) (
 	if err != nil {
 		return admission.Response{}, err
 	}
+	target.Orphaning = target.Orphaning || request.Orphan
 	u, err := h.usageForDelete(ctx, request, target)
 	if err != nil {
 		return respond(h.Policy.Unconfirmed(request, target, h.Cache.Namespace(target.Namespace), err)), nil

@@ -58,6 +58,9 @@ const (
 	ReasonNotWanted    = "NotWanted"
 	ReasonNameConflict = "NameConflict"
 	ReasonWriteFailed  = "WriteFailed"
+	ReasonTerminating  = "Terminating"
+	// ReasonPending goes with Unknown, on this or any other condition that has not been observed yet.
+	ReasonPending = "Pending"
 )
 
 var readiness = apis.NewLivingConditionSet(ConditionResolvedRefs, ConditionPickerReady, ConditionEndpointsReady)
@@ -90,7 +93,7 @@ func ready(conditions []metav1.Condition) metav1.Condition {
 	}
 	top := manager.GetTopLevelCondition()
 	if top == nil || top.Reason == "" {
-		return metav1.Condition{Type: ConditionReady, Status: metav1.ConditionUnknown, Reason: "Pending", Message: "Not every condition has been observed."}
+		return metav1.Condition{Type: ConditionReady, Status: metav1.ConditionUnknown, Reason: ReasonPending, Message: "Not every condition has been observed."}
 	}
 	return metav1.Condition{Type: ConditionReady, Status: metav1.ConditionStatus(top.Status), Reason: top.Reason, Message: top.Message}
 }

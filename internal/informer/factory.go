@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/poolwarden/poolwarden/internal/refs"
@@ -50,6 +51,7 @@ func New[O resource.Object, T any](f *Factory, kind resource.Kind[O], options Op
 	source := &source[O]{client: client, labelSelector: options.LabelSelector, crdChanged: make(chan struct{}, 1)}
 	store := newStore(&cache.ListWatch{ListWithContextFunc: source.list, WatchFuncWithContext: source.watch}, client.New(), options.Summarize, options.Keys)
 	source.health = store.health
+	store.unread = func() bool { return source.absent.Load() && f.CRDs.Get(types.NamespacedName{Name: kind.Name()}) != nil }
 	f.CRDs.OnChange(func(_, crd *refs.Scope) {
 		if crd != nil && crd.Name == kind.Name() {
 			select {

@@ -33,7 +33,9 @@ func (s *source[O]) list(ctx context.Context, options metav1.ListOptions) (runti
 		klog.FromContext(ctx).Info("A CRD is not installed; it has no objects until it is", "crd", s.client.Name())
 		list, err = s.client.NewList(), nil
 	}
-	s.absent.Store(absent)
+	if err == nil {
+		s.absent.Store(absent)
+	}
 	s.health.observe(err)
 	return list, err
 }

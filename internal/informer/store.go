@@ -19,6 +19,8 @@ const indexName = "keys"
 type Store[T any] struct {
 	informer cache.SharedIndexInformer
 	health   *health
+	// unread reports whether the kind's CRD has arrived and its objects have not been listed yet.
+	unread func() bool
 }
 
 // entry gives the informer the little metadata that it needs.
@@ -48,7 +50,7 @@ func newStore[O resource.Object, T any](source cache.ListerWatcher, example runt
 		}
 		return &entry[T]{object.GetNamespace(), object.GetName(), object.GetResourceVersion(), summarize(object)}, nil
 	}))
-	return &Store[T]{informer: informer, health: &health{}}
+	return &Store[T]{informer: informer, health: &health{}, unread: func() bool { return false }}
 }
 
 func summaryOf[T any](item any) *T {
@@ -114,6 +116,10 @@ func (s *Store[T]) Synced() <-chan struct{} { return s.informer.HasSyncedChecker
 
 // Unreadable returns why the kind cannot be listed, if that will last until someone mends it.
 func (s *Store[T]) Unreadable() error { return s.health.get() }
+
+// Following reports whether the store is, at worst, late: not Unreadable, and
+// not empty only because its CRD is new.
+func (s *Store[T]) Following() bool { return s.Unreadable() == nil && !s.unread() }
 
 // OnReadabilityChange calls handle when Unreadable changes between nil and an error.
 func (s *Store[T]) OnReadabilityChange(handle func()) { s.health.subscribe(handle) }

@@ -56,6 +56,9 @@ func (p Policy) DeletionBlocked(u Usage, before []metav1.Condition, now time.Tim
 		return held
 	case p.Protects(u) && u.InUse() && RefusalExpiresIn(before, now) > 0:
 		return *meta.FindStatusCondition(before, v1alpha1.ConditionDeletionBlocked)
+	case p.Releases(u):
+		return Condition(v1alpha1.ConditionDeletionBlocked, false, v1alpha1.ReasonNotBlocked,
+			"Deleted, with no known user. The finalizer goes once the API server confirms that; a ReleaseFailed Event says why it has not.")
 	default:
 		return Condition(v1alpha1.ConditionDeletionBlocked, false, v1alpha1.ReasonNotBlocked,
 			strings.TrimSpace("No delete is waiting. "+p.Protection(u.Target, u.Namespace).Warning))

@@ -17,6 +17,8 @@ type Object struct {
 	ResourceVersion string
 	// DeletedAt is the deletion timestamp.
 	DeletedAt *metav1.Time
+	// Orphaning is set while a delete is letting the object's dependents go free.
+	Orphaning bool
 	// Controller is the UID of the controlling owner, if there is one.
 	Controller types.UID
 	// Release is the Helm release that the object belongs to, if any.
@@ -33,6 +35,7 @@ func ObjectOf(kind Kind, object metav1.Object) Object {
 		UID:             object.GetUID(),
 		ResourceVersion: object.GetResourceVersion(),
 		DeletedAt:       object.GetDeletionTimestamp(),
+		Orphaning:       slices.Contains(object.GetFinalizers(), metav1.FinalizerOrphanDependents),
 	}
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
 		summary.Controller = owner.UID

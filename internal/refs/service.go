@@ -1,6 +1,8 @@
 package refs
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,6 +20,14 @@ type Service struct {
 	Conditions []metav1.Condition
 }
 
+// ourReasons tells poolwarden's conditions from another controller's of the same type.
+var ourReasons = map[string][]string{
+	v1alpha1.ConditionInUse: {
+		v1alpha1.ReasonReferencedByRoutes, v1alpha1.ReasonPinned, v1alpha1.ReasonExported, v1alpha1.ReasonNotInUse, v1alpha1.ReasonUnreadable,
+	},
+	v1alpha1.ConditionDeletionBlocked: {v1alpha1.ReasonHeld, v1alpha1.ReasonRefused, v1alpha1.ReasonNotBlocked},
+}
+
 // ServiceOf summarizes a Service.
 func ServiceOf(service *corev1.Service) *Service {
 	summary := &Service{
@@ -29,7 +39,7 @@ func ServiceOf(service *corev1.Service) *Service {
 		summary.Ports = append(summary.Ports, port.Port)
 	}
 	for _, condition := range service.Status.Conditions {
-		if condition.Type == v1alpha1.ConditionInUse || condition.Type == v1alpha1.ConditionDeletionBlocked {
+		if slices.Contains(ourReasons[condition.Type], condition.Reason) {
 			summary.Conditions = append(summary.Conditions, condition)
 		}
 	}

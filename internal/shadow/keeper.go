@@ -19,8 +19,11 @@ import (
 	"github.com/poolwarden/poolwarden/internal/resource"
 )
 
-// ErrNameTaken means that someone else's Service has a shadow's name.
-var ErrNameTaken = errors.New("a Service that is not ours has the shadow Service's name")
+// These end when the Service in the way goes; to try again before that is of no use.
+var (
+	ErrNameTaken   = errors.New("it belongs to someone else, and is left alone")
+	ErrTerminating = errors.New("it is being deleted, and comes back once it has gone")
+)
 
 // onlyCreate is a resource version that no Service has. An apply locked to it
 // creates a Service, and conflicts with one that exists.
@@ -43,6 +46,13 @@ func NewKeeper(c client.Client, f *informer.Factory, services *informer.Store[re
 	})}
 }
 
+// UpToDate reports whether the cache shows a pool's shadow Service as Ensure would leave it.
+func (k *Keeper) UpToDate(pool *refs.Pool, poolUsage types.UID) bool {
+	have, want := k.Shadows.Get(serviceKey(pool.Key())), Desired(pool, poolUsage)
+	return have != nil && have.DeletionTimestamp == nil && have.Spec.ClusterIP == corev1.ClusterIPNone &&
+		hasAll(have, want) && equality.Semantic.DeepEqual(withoutLeftovers(have, want), have)
+}
+
 // Ensure gives a pool its shadow Service, owned by the PoolUsage with the given UID.
 func (k *Keeper) Ensure(ctx context.Context, pool *refs.Pool, poolUsage types.UID) error {
 	want := Desired(pool, poolUsage)
@@ -56,7 +66,7 @@ func (k *Keeper) Ensure(ctx context.Context, pool *refs.Pool, poolUsage types.UI
 		return ErrNameTaken
 	}
 	if have.DeletionTimestamp != nil {
-		return nil // it comes back once it has gone
+		return ErrTerminating
 	}
 	if have.Spec.ClusterIP != corev1.ClusterIPNone {
 		// Nothing can be made headless afterwards.

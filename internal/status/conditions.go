@@ -21,3 +21,9 @@ func Merge(before []metav1.Condition, conditions ...metav1.Condition) []metav1.C
 	}
 	return merged
 }
+
+// bounded cuts a message that quotes someone else's, which may be as long as ours may be.
+func bounded(message string) string {
+	runes := []rune(message)
+	return string(runes[:min(len(runes), 1024)])
+}

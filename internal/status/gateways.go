@@ -54,11 +54,10 @@ func accepted(answers []routeAnswer) metav1.Condition {
 	case slices.ContainsFunc(answers, func(a routeAnswer) bool { return a.Accepted == metav1.ConditionTrue }):
 		return policy.Condition(conditionType, true, string(inferencev1.InferencePoolReasonAccepted), "The Gateway has accepted a route to this pool.")
 	case slices.ContainsFunc(answers, func(a routeAnswer) bool { return a.Accepted != metav1.ConditionFalse }):
-		return policy.Unknown(conditionType, "Pending", "The Gateway has not yet answered every route to this pool.")
+		return policy.Unknown(conditionType, v1alpha1.ReasonPending, "The Gateway has not yet answered every route to this pool.")
 	default:
-		// The route's message may be as long as ours may be, so it is cut.
-		message := []rune(answers[0].route.String() + ": " + answers[0].Message)
-		return policy.Condition(conditionType, false, string(inferencev1.InferencePoolReasonHTTPRouteNotAccepted), string(message[:min(len(message), 1024)]))
+		message := bounded(answers[0].route.String() + ": " + answers[0].Message)
+		return policy.Condition(conditionType, false, string(inferencev1.InferencePoolReasonHTTPRouteNotAccepted), message)
 	}
 }
 

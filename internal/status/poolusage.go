@@ -23,20 +23,9 @@ type Facts struct {
 	PickerHasEndpoint bool
 	// Endpoints is nil if they cannot be counted.
 	Endpoints *v1alpha1.EndpointCounts
-	Shadow    Shadow
+	// Shadow is the ShadowServiceReady condition.
+	Shadow metav1.Condition
 }
-
-// Shadow is the state of a pool's shadow Service.
-type Shadow struct {
-	Wanted bool
-	// NameTaken is set if someone else's Service has its name.
-	NameTaken bool
-	// Err is why it could not be written.
-	Err error
-}
-
-// Exists reports whether the shadow Service is there as it should be.
-func (s Shadow) Exists() bool { return s.Wanted && !s.NameTaken && s.Err == nil }
 
 // PoolUsage returns the status for the facts. Only transition times come from before.
 func PoolUsage(f Facts, before []metav1.Condition) v1alpha1.PoolUsageStatus {
@@ -50,7 +39,7 @@ func PoolUsage(f Facts, before []metav1.Condition) v1alpha1.PoolUsageStatus {
 		PoolUID:                f.Pool.UID,
 		ObservedPoolGeneration: f.Pool.Generation,
 	}
-	status.SetConditions(resolvedRefs(f), pickerReady, endpointsReady(f.Endpoints), shadowServiceReady(f))
+	status.SetConditions(resolvedRefs(f), pickerReady, endpointsReady(f.Endpoints), f.Shadow)
 	for _, route := range capped(f.Usage.Routes) {
 		status.ReferencedBy = append(status.ReferencedBy, v1alpha1.RouteReference{Kind: string(route.Kind), Namespace: route.Namespace, Name: route.Name})
 	}
@@ -60,7 +49,7 @@ func PoolUsage(f Facts, before []metav1.Condition) v1alpha1.PoolUsageStatus {
 	if f.Endpoints != nil {
 		status.Endpoints = *f.Endpoints
 	}
-	if f.Shadow.Exists() {
+	if f.Shadow.Status == metav1.ConditionTrue {
 		status.ShadowService = v1alpha1.ShadowServiceName(f.Pool.Name)
 	}
 	return status
@@ -138,20 +127,5 @@ func endpointsReady(endpoints *v1alpha1.EndpointCounts) metav1.Condition {
 		return policy.Condition(conditionType, false, v1alpha1.ReasonNoReadyEndpoints, "The pool selects no ready Pod.")
 	default:
 		return policy.Condition(conditionType, true, v1alpha1.ReasonReady, "The pool selects a ready Pod.")
-	}
-}
-
-func shadowServiceReady(f Facts) metav1.Condition {
-	const conditionType = v1alpha1.ConditionShadowServiceReady
-	service := refs.Ref{Kind: refs.KindService, Namespace: f.Pool.Namespace, Name: v1alpha1.ShadowServiceName(f.Pool.Name)}
-	switch {
-	case f.Shadow.Err != nil:
-		return policy.Condition(conditionType, false, v1alpha1.ReasonWriteFailed, f.Shadow.Err.Error())
-	case f.Shadow.NameTaken:
-		return policy.Condition(conditionType, false, v1alpha1.ReasonNameConflict, service.String()+" belongs to someone else, and is left alone.")
-	case !f.Shadow.Wanted:
-		return policy.Condition(conditionType, false, v1alpha1.ReasonNotWanted, "The pool has no shadow Service now, by --shadow-services or because its namespace is going.")
-	default:
-		return policy.Condition(conditionType, true, v1alpha1.ReasonReady, service.String()+" selects the pool's Pods.")
 	}
 }

@@ -46,6 +46,9 @@ func (e *Evidence) Gather(ctx context.Context, target refs.Target) error {
 	if _, gathered := e.gathered(target); gathered || target.Kind != refs.KindPool || !target.Terminating() {
 		return nil
 	}
+	if target.Orphaning {
+		return nil // its routes are about to lose their owner, and only those versions will count
+	}
 	u, err := e.live.Usage(ctx, target)
 	if err != nil {
 		return err
@@ -67,7 +70,7 @@ func (e *Evidence) Forget(target refs.Ref) {
 // the answer is good for a write that is locked to the target's resource
 // version: a delete in between would change that version.
 func (e *Evidence) Usage(ctx context.Context, target refs.Target) (policy.Usage, error) {
-	if users, gathered := e.gathered(target); gathered && e.cache.reached(users) {
+	if users, gathered := e.gathered(target); gathered && e.cache.readsEveryKind() && e.cache.reached(users) {
 		if u := Of(routesOnly{e.cache}, target); !u.InUse() {
 			return u, nil
 		}
@@ -80,6 +83,11 @@ func (e *Evidence) gathered(target refs.Target) ([]policy.User, bool) {
 	defer e.mu.Unlock()
 	hold, found := e.holds[target.Ref]
 	return hold.users, found && hold.uid == target.UID
+}
+
+// readsEveryKind reports whether the cache follows every kind of route and grant that is installed.
+func (c *Cache) readsEveryKind() bool {
+	return c.httpRoutes.Following() && c.grpcRoutes.Following() && c.grants.Following()
 }
 
 // reached reports whether the cache is at least as new as each user and its grant.

@@ -62,7 +62,7 @@ func (l *Live) Usage(ctx context.Context, target refs.Target) (policy.Usage, err
 	snapshot := &Snapshot{}
 	var err error
 	if target.Kind == refs.KindPool {
-		err = l.readUsers(ctx, snapshot, target.Namespace, []refs.Ref{target.Ref})
+		err = l.readUsers(ctx, snapshot, target.Ref)
 	} else {
 		err = l.readServiceUsers(ctx, snapshot, target)
 	}
@@ -79,14 +79,10 @@ func (l *Live) readServiceUsers(ctx context.Context, snapshot *Snapshot, service
 	if err := l.poolLists.each(ctx, service.Namespace, snapshot.AddPool); err != nil {
 		return err
 	}
-	paths := []refs.Ref{service.Ref}
-	for _, pool := range snapshot.PoolsOf(service.Ref) {
-		paths = append(paths, pool.Ref)
-	}
-	if len(paths) == 1 {
+	if len(snapshot.PoolsOf(service.Ref)) == 0 {
 		return nil // not a picker
 	}
-	if err := l.readUsers(ctx, snapshot, service.Namespace, paths); err != nil {
+	if err := l.readUsers(ctx, snapshot, service.Ref); err != nil {
 		return err
 	}
 	if Of(snapshot, service).InUse() || !snapshot.hasRouteToPoolIn(service.Namespace) {
@@ -98,8 +94,9 @@ func (l *Live) readServiceUsers(ctx context.Context, snapshot *Snapshot, service
 	return group.Wait()
 }
 
-// readUsers reads every route that may name any of the targets, which are all in namespace.
-func (l *Live) readUsers(ctx context.Context, snapshot *Snapshot, namespace string, targets []refs.Ref) error {
+// readUsers reads every route that may use the target.
+func (l *Live) readUsers(ctx context.Context, snapshot *Snapshot, target refs.Ref) error {
+	namespace := target.Namespace
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.readNamespace(ctx, snapshot, namespace) })
 	group.Go(func() error { return l.readPoolCRD(ctx, snapshot) })
@@ -108,7 +105,15 @@ func (l *Live) readUsers(ctx context.Context, snapshot *Snapshot, namespace stri
 		if err := l.grantLists.each(ctx, namespace, snapshot.AddGrant); err != nil {
 			return err
 		}
-		return l.readRoutes(ctx, snapshot, Grantees(snapshot.Grants(namespace), targets))
+		grants, paths := snapshot.Grants(namespace), []refs.Ref{target}
+		for _, grant := range grants {
+			for _, to := range grant.To {
+				if target.Kind == refs.KindService && to.Kind == refs.KindPool {
+					paths = append(paths, to) // any pool may turn out to have this picker
+				}
+			}
+		}
+		return l.readRoutes(ctx, snapshot, Grantees(grants, paths))
 	})
 	return group.Wait()
 }

@@ -107,7 +107,7 @@ func Counts(route *refs.Route, target refs.Object, grants []*refs.Grant) (*refs.
 		return nil, NotGranted
 	case route.Terminating():
 		return grant, RouteTerminating
-	case route.SoleOwner != "" && route.SoleOwner == target.UID:
+	case route.SoleOwner != "" && route.SoleOwner == target.UID && !target.Orphaning: // an orphan will outlive its owner
 		return grant, OwnedByTarget
 	default:
 		return grant, ""

@@ -98,7 +98,7 @@ func (l *lab) adoptByHand(pool *inferencev1.InferencePool, picker *corev1.Servic
 		return err
 	}
 	poolUsage.Status = status.PoolUsage(status.Facts{
-		Pool: summary, Usage: u, Protective: conditions, Picker: service, Endpoints: &v1alpha1.EndpointCounts{}, Shadow: status.Shadow{Wanted: true},
+		Pool: summary, Usage: u, Protective: conditions, Picker: service, Endpoints: &v1alpha1.EndpointCounts{}, Shadow: status.Shadow(summary, nil),
 	}, nil)
 	return errors.Join(l.client.Create(l.ctx, shadow.Desired(summary, poolUsage.UID)), l.client.Status().Update(l.ctx, poolUsage))
 }

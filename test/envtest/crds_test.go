@@ -107,6 +107,11 @@ func TestCRDsComeAndGo(t *testing.T) {
 
 	step("a kind that cannot be read is not taken for no users", func(s *test) {
 		pool, _ := s.protectedPool()
+		held := fixture.Pool(s.Namespace, "held", "")
+		s.Create(held)
+		s.AwaitFinalizer(held)
+		last := s.route("last", held)
+		s.deleteHeld(held)
 		role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "poolwarden"}}
 		var rules []rbacv1.PolicyRule
 		s.Update(role, func() {
@@ -117,14 +122,16 @@ func TestCRDsComeAndGo(t *testing.T) {
 		})
 		crd := s.installCRD("grpcroutes", nil)
 		s.Expect(s.AwaitCondition(pool, v1alpha1.ConditionInUse, v1alpha1.ReasonUnreadable).Message).To(ContainSubstring("grpcroutes"))
-		s.Create(fixture.GRPCRoute(s.Namespace, "chat", pool))
+		s.Create(fixture.GRPCRoute(s.Namespace, "chat", pool, held))
 		s.Delete(pool)
-		s.Eventually(s.Events).WithArguments(pool, events.ReleaseFailed).ShouldNot(BeEmpty())
+		s.Delete(last)
+		s.Eventually(s.Events).WithArguments(pool, events.ReleaseFailed).Should(ConsistOf(HaveField("Count", BeEquivalentTo(1))))
+		s.Eventually(s.Events).WithArguments(held, events.ReleaseFailed).ShouldNot(BeEmpty())
 
 		s.Update(role, func() { role.Rules = rules })
 		s.AwaitCondition(pool, v1alpha1.ConditionDeletionBlocked, v1alpha1.ReasonHeld)
 		s.Delete(crd)
-		s.AwaitGone(pool, crd)
+		s.AwaitGone(pool, held, crd)
 	})
 
 	step("the pool CRD can be deleted and installed again", func(s *test) {

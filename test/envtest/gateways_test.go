@@ -1,17 +1,13 @@
 package envtest
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -126,7 +122,6 @@ func TestPerGatewayStatus(t *testing.T) {
 		})
 	})
 
-	isOurs := func(entry inferencev1.ParentStatus) bool { return entry.ControllerName == v1alpha1.ControllerName }
 	ourWrites := func(s *test) int {
 		return len(o.requests(func(r controlplane.Request) bool {
 			return r.Namespace == s.Namespace && r.Resource == "inferencepools" && r.Subresource == "status"
@@ -143,29 +138,11 @@ func TestPerGatewayStatus(t *testing.T) {
 	})
 
 	inParallel(t, "a writer that wipes entries is answered ever more slowly", func(s *test) {
-		pool, _, _ := accepted(s)
-		ctx, stop := context.WithCancel(s.T.Context())
-		var wiper sync.WaitGroup
-		defer wiper.Wait()
-		defer stop()
-		changes, err := cluster.Client.Watch(ctx, &inferencev1.InferencePoolList{}, client.InNamespace(s.Namespace))
-		s.Expect(err).NotTo(HaveOccurred())
-		wipes := make(chan time.Time, 100)
-		wiper.Go(func() {
-			for change := range changes.ResultChan() {
-				if seen, ok := change.Object.(*inferencev1.InferencePool); ok && slices.ContainsFunc(seen.Status.Parents, isOurs) {
-					seen.Status.Parents = []inferencev1.ParentStatus{foreignEntry("mesh")}
-					if cluster.Client.Status().Update(ctx, seen) == nil {
-						wipes <- time.Now()
-					}
-				}
-			}
+		accepted(s)
+		expectBackoff(s, &inferencev1.InferencePoolList{}, func(pool *inferencev1.InferencePool) bool {
+			hadOurs := slices.ContainsFunc(pool.Status.Parents, func(entry inferencev1.ParentStatus) bool { return entry.ControllerName == v1alpha1.ControllerName })
+			pool.Status.Parents = []inferencev1.ParentStatus{foreignEntry("mesh")}
+			return hadOurs && cluster.Client.Status().Update(s.T.Context(), pool) == nil
 		})
-		var at [4]time.Time
-		for i := range at {
-			s.Eventually(wipes).Should(Receive(&at[i]), "entry %d of %s", i, pool.Name)
-		}
-		// The waits are 1, 2 and 4 seconds. A slow machine only makes them longer.
-		s.Expect(at[3].Sub(at[0])).To(BeNumerically(">", 5*time.Second))
 	})
 }

@@ -110,8 +110,8 @@ func TestWhatCountsAsInUse(t *testing.T) {
 		s.AwaitGone(pool)
 	})
 
-	for _, propagation := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
-		inParallel(t, "a route that only the pool owns is collected in the "+string(propagation), func(s *test) {
+	for _, propagation := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
+		inParallel(t, "a route that only the pool owns goes with it, unless orphaned: "+string(propagation), func(s *test) {
 			pool, _ := s.protectedPool()
 			route := fixture.HTTPRoute(s.Namespace, "chat", pool)
 			route.OwnerReferences = []metav1.OwnerReference{{
@@ -119,6 +119,11 @@ func TestWhatCountsAsInUse(t *testing.T) {
 			}}
 			s.Create(route)
 			s.Delete(pool, client.PropagationPolicy(propagation))
+			if propagation == metav1.DeletePropagationOrphan {
+				s.Await(pool, func(g Gomega) { g.Expect(pool.Finalizers).To(ConsistOf(v1alpha1.Finalizer)) })
+				s.AwaitCondition(pool, v1alpha1.ConditionDeletionBlocked, v1alpha1.ReasonHeld)
+				s.Delete(route)
+			}
 			s.AwaitGone(pool, route)
 		})
 	}
@@ -127,6 +132,9 @@ func TestWhatCountsAsInUse(t *testing.T) {
 		pool, picker := s.protectedPool()
 		plain := fixture.Service(s.Namespace, "plain")
 		s.Create(plain)
+		s.UpdateStatus(plain, func() {
+			plain.Status.Conditions = []metav1.Condition{{Type: "InUse", Status: "True", Reason: "SomeoneElses", LastTransitionTime: metav1.Now()}}
+		})
 		created := plain.DeepCopy()
 		route := s.route("direct", picker, plain)
 		s.deleteHeld(picker)

@@ -3,6 +3,7 @@ package envtest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,6 +71,7 @@ func TestRequestsPerOperation(t *testing.T) {
 		s.AwaitGone(pool, scenario.PoolUsage(pool))
 		s.awaitNoFinalizer(picker)
 	})
+	release = slices.DeleteFunc(release, func(call string) bool { return strings.HasSuffix(call, "/status") || call == "create events" })
 	s.Expect(release[0]).To(Equal("patch inferencepools"), "a release reads nothing first")
 	s.Expect(release).NotTo(ContainElement("list httproutes"))
 }

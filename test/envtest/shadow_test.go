@@ -113,6 +113,16 @@ func TestShadowService(t *testing.T) {
 		s.awaitShadow(pool, HaveField("Spec.ClusterIP", corev1.ClusterIPNone))
 	})
 
+	inParallel(t, "one that another finalizer keeps terminating is not called ready", func(s *test) {
+		pool, _ := s.protectedPool()
+		service := s.awaitShadow(pool, ports(fixture.TargetPort))
+		s.Update(service, func() { service.Finalizers = []string{"example.com/slow"} })
+		s.Delete(service)
+		s.AwaitCondition(pool, v1alpha1.ConditionShadowServiceReady, v1alpha1.ReasonTerminating)
+		s.Update(service, func() { service.Finalizers = nil })
+		s.AwaitCondition(pool, v1alpha1.ConditionShadowServiceReady, v1alpha1.ReasonReady)
+	})
+
 	inParallel(t, "someone else's Service of that name is left alone", func(s *test) {
 		theirs := fixture.Service(s.Namespace, v1alpha1.ShadowServiceName("llama"))
 		s.Create(theirs)

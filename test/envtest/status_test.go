@@ -8,6 +8,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -15,7 +17,6 @@ import (
 	"github.com/poolwarden/poolwarden/internal/events"
 	"github.com/poolwarden/poolwarden/internal/policy"
 	"github.com/poolwarden/poolwarden/internal/status"
-	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
 	"github.com/poolwarden/poolwarden/test/scenario"
 )
@@ -37,7 +38,7 @@ func podCounts(ready, total int32) OmegaMatcher {
 }
 
 func TestPoolUsage(t *testing.T) {
-	o := operate(t)
+	operate(t)
 
 	inParallel(t, "kubectl get, wait and explain", func(s *test) {
 		pool, _ := s.protectedPool()
@@ -126,6 +127,9 @@ func TestPoolUsage(t *testing.T) {
 	})
 
 	inParallel(t, "churn causes at most one write a second", func(s *test) {
+		changes, err := cluster.Client.Watch(s.T.Context(), &v1alpha1.PoolUsageList{}, client.InNamespace(s.Namespace))
+		s.Expect(err).NotTo(HaveOccurred())
+		defer changes.Stop()
 		started := time.Now()
 		pool, _ := s.protectedPool()
 		for i := range int32(3) {
@@ -136,10 +140,16 @@ func TestPoolUsage(t *testing.T) {
 			}
 			s.awaitStatus(pool, podCounts(i*20+20, i*20+20))
 		}
-		writes := o.requests(func(r controlplane.Request) bool {
-			return r.Namespace == s.Namespace && r.Resource == "poolusages" && r.Verb == "update"
-		})
-		s.Expect(len(writes)).To(BeNumerically("<=", 1+time.Since(started).Seconds()))
+		writes := 0
+		for change := range changes.ResultChan() {
+			if change.Type == watch.Modified {
+				writes++
+			}
+			if change.Object.(*v1alpha1.PoolUsage).Status.Endpoints.Ready == 60 {
+				break
+			}
+		}
+		s.Expect(writes).To(And(BeNumerically(">=", 3), BeNumerically("<=", 1+time.Since(started).Seconds())))
 	})
 }
 
