@@ -62,6 +62,8 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 	if c.env, err = newEnvironment(ctx, options); err != nil {
 		return err
 	}
+	// In a directory of envtest's own, the certificates would not outlast a restart.
+	c.env.ControlPlane.APIServer.CertDir = c.Dir
 	if c.Config, err = c.env.Start(); err != nil {
 		return fmt.Errorf("starting the control plane: %w", err)
 	}
