@@ -33,7 +33,7 @@ test: tools ## Run every test. RACE=1 adds the race detector.
 .PHONY: soak
 soak: tools ## Play random histories under faults. SEED, OPERATIONS, FAULTS, SHRINK; logs go to bin/_artifacts.
 	@mkdir -p bin
-	go test -count=1 -v -timeout 90m -artifacts -outputdir $(CURDIR)/bin -run '^TestHistories$$' ./test/envtest/faults \
+	GOGC=400 go test -count=1 -v -timeout 90m -artifacts -outputdir $(CURDIR)/bin -run '^TestHistories$$' ./test/envtest/faults \
 		-seed $(or $(SEED),0) -operations $(or $(OPERATIONS),20000) -faults $(or $(FAULTS),1000) -shrink $(or $(SHRINK),10m)
 
 .PHONY: bench

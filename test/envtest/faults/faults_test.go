@@ -25,6 +25,7 @@ var (
 	seedFlag       = flag.Int("seed", 1, "The seed of the first history. 0 picks one.")
 	operationsFlag = flag.Int("operations", 0, "Soak: play long histories, with the slow faults too, up to this many operations.")
 	faultsFlag     = flag.Int("faults", 0, "Soak: go on up to this many faults.")
+	stepsFlag      = flag.Int("steps", 2500, "Soak: the length of each history.")
 	shrinkFlag     = flag.Duration("shrink", 0, "How long to spend on shrinking a history that fails.")
 
 	shared stage
@@ -83,7 +84,7 @@ func TestHistories(t *testing.T) {
 			for _, write := range []call{writes[2*n%len(writes)], writes[(2*n+1)%len(writes)]} {
 				kills = append(kills, disturb{write, killBefore, 1}, disturb{write, killAfter, 1})
 			}
-			generator = histories(flagSets[n%len(flagSets)], 2500, append(kills, slowFaults[n%len(slowFaults)]...)...)
+			generator = histories(flagSets[n%len(flagSets)], *stepsFlag, append(kills, slowFaults[n%len(slowFaults)]...)...)
 		}
 		h := generator.Example(n)
 		if err := play(t, h, counts, strconv.Itoa(n)); err != nil {

@@ -11,10 +11,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 )
 
@@ -81,8 +84,19 @@ type disturb struct {
 }
 
 func (a disturb) do(_ context.Context, r *run) error {
-	r.injector.arm(a)
+	r.injector.arm(&trap{disturb: a})
 	return nil
+}
+
+// stallRelease sets the mode none on an object, and returns while the removal of its finalizer is on the way.
+type stallRelease struct{ At place }
+
+func (a stallRelease) do(ctx context.Context, r *run) error {
+	t := &trap{disturb: disturb{call{"patch", a.At.Resource, ""}, stallRequest, 1}, only: client.ObjectKeyFromObject(r.object(a.At))}
+	r.injector.arm(t)
+	err := annotate{a.At, v1alpha1.ProtectionAnnotation, string(v1alpha1.ModeNone)}.do(ctx, r)
+	briefly(time.Second, func() bool { return t.sprung.Load() > 0 })
+	return err
 }
 
 // delayWatch makes the operator's cache of a kind late.
@@ -116,7 +130,7 @@ func (a cutWatch) do(_ context.Context, r *run) error {
 		return nil
 	}
 	if a.Expire {
-		r.injector.arm(disturb{call{"watch", a.Resource, ""}, answer410, open})
+		r.injector.arm(&trap{disturb: disturb{call{"watch", a.Resource, ""}, answer410, open}})
 	}
 	r.injector.cut(a.Resource)
 	r.tally.fault("watch cut")
@@ -140,7 +154,13 @@ type injector struct {
 type trap struct {
 	disturb
 
-	sprung int
+	// only limits the trap to one object, unless it is zero.
+	only   client.ObjectKey
+	sprung atomic.Int64
+}
+
+func (t *trap) catches(c call, key client.ObjectKey) bool {
+	return t.Call == c && t.sprung.Load() < int64(t.Times) && (t.only == client.ObjectKey{} || t.only == key)
 }
 
 type openWatch struct {
@@ -210,13 +230,14 @@ func (in *injector) spring(request controlplane.Request, c call) effect {
 	if request.IsWrite() && request.Resource != "leases" {
 		in.writes = append(in.writes, request)
 	}
-	i := slices.IndexFunc(in.armed, func(t *trap) bool { return t.Call == c && t.sprung < t.Times })
+	key := client.ObjectKey{Namespace: request.Namespace, Name: request.Name}
+	i := slices.IndexFunc(in.armed, func(t *trap) bool { return t.catches(c, key) })
 	if i < 0 {
 		return ""
 	}
 	in.striking.Add(1)
 	t := in.armed[i]
-	if t.sprung++; t.sprung == 1 && t.Effect != killBefore && t.Effect != killAfter {
+	if t.sprung.Add(1) == 1 && t.Effect != killBefore && t.Effect != killAfter {
 		in.tally.fault(string(t.Effect))
 	}
 	return t.Effect
@@ -256,10 +277,10 @@ func (in *injector) cut(r resource) {
 	}
 }
 
-func (in *injector) arm(d disturb) {
+func (in *injector) arm(t *trap) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.armed = append(in.armed, &trap{disturb: d})
+	in.armed = append(in.armed, t)
 }
 
 // disarm ends the faults.

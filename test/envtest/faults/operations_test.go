@@ -329,15 +329,15 @@ func (r *run) send(ctx context.Context, object client.Object, sent request, writ
 	sent.guarded = unbroken()
 	denied := answer != nil && strings.Contains(answer.Error(), "denied the request")
 	sent.refused = denied && strings.Contains(answer.Error(), "is in use, and was not deleted")
-	switch {
-	case answer == nil || denied:
+	if answer == nil || denied {
 		r.tally.operation(denied)
-	case apierrors.IsConflict(answer):
-		return nil
-	case apierrors.IsInvalid(answer) && !wasTerminating:
+	} else if apierrors.IsInvalid(answer) && !wasTerminating {
 		return answer
 	}
-	if sent.uid != "" {
+	// A PUT that left its version in place must not be taken for the write that replaced it.
+	rejected := apierrors.IsConflict(answer) || apierrors.IsInvalid(answer) || apierrors.IsForbidden(answer)
+	unchanged := answer == nil && object.GetResourceVersion() == sent.version && (!wasTerminating || len(object.GetFinalizers()) > 0)
+	if sent.uid != "" && (sent.version == "" || !rejected && !unchanged) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.requests = append(r.requests, sent)

@@ -88,8 +88,7 @@ func (d dice) movingRoute() []action {
 // overtakenWrite stalls the removal of a finalizer while the reasons for it go away.
 func (d dice) overtakenWrite() []action {
 	steps, pool, target := d.protected()
-	return append(steps, disturb{call{"patch", target.Resource, ""}, stallRequest, 3},
-		annotate{target, v1alpha1.ProtectionAnnotation, "none"}, pause{reaction / 2},
+	return append(steps, stallRelease{target},
 		annotate{target, v1alpha1.ProtectionAnnotation, "hold"}, finalize{target, d.oneIn(2)},
 		routeTo(d.own(d.routeKind()), pool), d.remove(target), pause{stall}, finalize{target, false})
 }

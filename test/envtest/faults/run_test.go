@@ -132,11 +132,16 @@ func (r *run) close(ctx context.Context) error {
 	if r.proxy != nil {
 		r.proxy.Close()
 	}
-	err := r.cluster.RemoveWebhooks(ctx)
+	return errors.Join(r.cluster.RemoveWebhooks(ctx), r.deleteNamespaces(ctx))
+}
+
+func (r *run) deleteNamespaces(ctx context.Context) error {
 	for _, name := range r.opened {
-		err = errors.Join(err, client.IgnoreNotFound(r.cluster.Client.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})))
+		if err := r.cluster.Client.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); client.IgnoreNotFound(err) != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (r *run) namespace(lane int) string {
@@ -223,10 +228,8 @@ func (r *run) staysQuiet(ctx context.Context) error {
 
 // tearDown deletes every namespace, each of which must finish.
 func (r *run) tearDown(ctx context.Context) error {
-	for _, name := range r.opened {
-		if err := r.cluster.Client.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); client.IgnoreNotFound(err) != nil {
-			return err
-		}
+	if err := r.deleteNamespaces(ctx); err != nil {
+		return err
 	}
 	return r.settle(ctx)
 }
