@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/policy"
 	"github.com/poolwarden/poolwarden/internal/refs"
 	"github.com/poolwarden/poolwarden/internal/usage"
@@ -25,7 +26,7 @@ func (h *Handlers) deleteObject(ctx context.Context, review admission.Request) (
 	target.Orphaning = target.Orphaning || request.Orphan
 	u, err := h.usageForDelete(ctx, request, target)
 	if err != nil {
-		return respond(h.Policy.Unconfirmed(request, target, h.Cache.Namespace(target.Namespace), err)), nil
+		return respond(h.Policy.Unconfirmed(request, target, h.namespaceOrStrictest(ctx, target.Namespace), err)), nil
 	}
 	verdict := h.Policy.Delete(request, u)
 	if verdict.Outcome == policy.Refuse && !ptr.Deref(review.DryRun, false) {
@@ -51,6 +52,16 @@ func (h *Handlers) usageForDelete(ctx context.Context, request policy.DeleteRequ
 		}
 	}
 	return h.Live.Usage(ctx, target)
+}
+
+// namespaceOrStrictest never asks the cache, in which a mode that has since
+// become refuse would admit a delete that cannot be taken back.
+func (h *Handlers) namespaceOrStrictest(ctx context.Context, name string) refs.Scope {
+	namespace, err := h.Live.Namespace(ctx, name)
+	if err != nil {
+		return refs.Scope{Name: name, Protection: new(string(v1alpha1.ModeRefuse))}
+	}
+	return namespace
 }
 
 func decodeDeleteRequest(review admission.Request) (policy.DeleteRequest, error) {

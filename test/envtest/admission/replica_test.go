@@ -88,6 +88,35 @@ func TestAReplicaThatCannotRead(t *testing.T) {
 	s.AwaitGone(m.pool)
 }
 
+func TestAFailedReadDoesNotFallBackOnACachedMode(t *testing.T) {
+	s := alone(t)
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
+	setMode := func(mode v1alpha1.Mode) {
+		s.Update(namespace, func() { fixture.Annotated(namespace, v1alpha1.ProtectionAnnotation, string(mode)) })
+	}
+	setMode(v1alpha1.ModeHold)
+	_, proxy := s.serveFromFollower()
+	m := s.deploy(s.newModel())
+	defer proxy.HoldWatches("namespaces")()
+	fail := func(resources ...string) {
+		proxy.Intercept(func(call controlplane.Request, w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if slices.Contains(resources, call.Resource) {
+				http.Error(w, "etcd is away", http.StatusInternalServerError)
+				return
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
+	defer proxy.Intercept(nil)
+
+	fail("httproutes")
+	s.warned(s.alice.delete(m.pool, client.DryRunAll), "could not tell whether")
+	setMode(v1alpha1.ModeRefuse)
+	s.refused(s.alice.delete(m.pool), "could not tell whether")
+	fail("namespaces")
+	s.refused(s.alice.delete(m.pool), "could not tell whether")
+}
+
 func TestAFollowerNotesItsRefusals(t *testing.T) {
 	s := alone(t)
 	follower, proxy := s.serveFromFollower()
