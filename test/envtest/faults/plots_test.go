@@ -93,13 +93,18 @@ func (d dice) overtakenWrite() []action {
 		routeTo(d.own(d.routeKind()), pool), d.remove(target), pause{stall}, finalize{target, false})
 }
 
-// unseenMode deletes an object while the cache still shows its namespace in the mode none.
+// unseenMode deletes an object while the cache still shows a laxer mode on its namespace.
 func (d dice) unseenMode() []action {
 	steps, pool, target := d.protected()
 	namespace := place{namespaces, d.lane, ""}
-	return append(steps, routeTo(d.own(d.routeKind()), pool), annotate{namespace, v1alpha1.ProtectionAnnotation, "none"}, pause{reaction / 2},
-		delayWatch{namespaces, lag}, annotate{namespace, v1alpha1.ProtectionAnnotation, "hold"},
-		annotate{target, v1alpha1.ProtectionAnnotation, ""}, d.remove(target), pause{reaction})
+	steps = append(steps, routeTo(d.own(d.routeKind()), pool),
+		annotate{namespace, v1alpha1.ProtectionAnnotation, pick(d, "none", "hold")}, pause{reaction / 2},
+		delayWatch{namespaces, lag}, annotate{namespace, v1alpha1.ProtectionAnnotation, pick(d, "hold", "refuse")},
+		annotate{target, v1alpha1.ProtectionAnnotation, ""})
+	if d.oneIn(2) {
+		steps = append(steps, disturb{call{"list", grants, ""}, answer500, 3})
+	}
+	return append(steps, d.remove(target), pause{reaction})
 }
 
 // quickUninstall deletes an object right after its route, which the cache still shows.
