@@ -25,7 +25,7 @@ var (
 	seedFlag       = flag.Int("seed", 1, "The seed of the first history. 0 picks one.")
 	operationsFlag = flag.Int("operations", 0, "Soak: play long histories, with the slow faults too, up to this many operations.")
 	faultsFlag     = flag.Int("faults", 0, "Soak: go on up to this many faults.")
-	stepsFlag      = flag.Int("steps", 2500, "Soak: the length of each history.")
+	stepsFlag      = flag.Int("steps", 6000, "Soak: the length of each history.")
 	shrinkFlag     = flag.Duration("shrink", 0, "How long to spend on shrinking a history that fails.")
 
 	shared stage
@@ -77,7 +77,7 @@ func TestHistories(t *testing.T) {
 	for i := 0; i < 2 || counts.operations < *operationsFlag || counts.faults < *faultsFlag; i++ {
 		// A history depends on its seed alone, so that a run can begin with any.
 		n := seed + i
-		generator := histories(flagSets[n%len(flagSets)], 500)
+		generator := histories(flagSets[n%len(flagSets)], 600)
 		if soak {
 			// Chance alone would leave some write without a kill on either side.
 			var kills []action

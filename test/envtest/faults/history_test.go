@@ -14,7 +14,7 @@ import (
 )
 
 // lanes is the number of clients that work at once. Each has a namespace of its own, and reaches into the next.
-const lanes = 4
+const lanes = 8
 
 // settings are the operator's flags.
 type settings struct {
@@ -211,6 +211,6 @@ func (d dice) fault() []action {
 		one(4, func() cutWatch { return cutWatch{watched(), d.oneIn(2)} }),
 		one(10, func() disturb { return disturb{pick(d, reads...), pick(d, readEffects...), 1 + d.roll(3)} }),
 		one(12, func() disturb { return disturb{pick(d, writes...), pick(d, writeEffects...), 1 + d.roll(3)} }),
-		one(2, func() disturb { return disturb{pick(d, writes...), pick(d, killBefore, killAfter), 1} }),
+		one(1, func() disturb { return disturb{pick(d, writes...), pick(d, killBefore, killAfter), 1} }),
 	)
 }
