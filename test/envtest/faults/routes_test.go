@@ -4,6 +4,7 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -49,7 +50,8 @@ func (a putRoute) do(ctx context.Context, r *run) error {
 		}
 		r.install(object, a.Stack)
 		if pool := r.journal.latest().get(pools, object.GetNamespace(), a.Backends[0].To.Name); pool != nil && a.Stack == underPool {
-			object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(pool, inferencev1.SchemeGroupVersion.WithKind(kinds[pools].name))})
+			poolKind := schema.GroupVersion(inferencev1.GroupVersion).WithKind(kinds[pools].name)
+			object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(pool, poolKind)})
 		}
 	})
 }

@@ -11,18 +11,16 @@ import (
 // left still fails. Rapid's own shrinker tries one draw at a time, which suits a
 // property that takes microseconds. A history takes seconds.
 func shrink(steps []step, fails func([]step) bool, hasTime func() bool) []step {
-	try := func(drop func(i int) bool) bool {
+	try := func(drop func(i int) bool) {
 		var rest []step
 		for i, s := range steps {
 			if !drop(i) {
 				rest = append(rest, s)
 			}
 		}
-		if len(rest) == len(steps) || !hasTime() || !fails(rest) {
-			return false
+		if len(rest) < len(steps) && hasTime() && fails(rest) {
+			steps = rest
 		}
-		steps = rest
-		return true
 	}
 	for lane := range lanes {
 		try(func(i int) bool { return steps[i].lane == lane })
