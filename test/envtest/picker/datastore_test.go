@@ -49,14 +49,14 @@ func TestSourcesAgree(t *testing.T) {
 	expectBoth(2, 2)
 
 	w.patch(w.pod("a", "", ""), `{"metadata":{"finalizers":["example.com/slow"]}}`)
-	w.delete(w.pod("a", "", ""))
+	w.Delete(w.pod("a", "", ""))
 	expectBoth(1, 2)
 
 	w.selectApp("qwen")
 	pods.SetPool(w.pool)
 	slices.SetPool(w.pool)
 	selectShadow("qwen")
-	w.delete(w.pod("qwen-0", "", ""))
+	w.Delete(w.pod("qwen-0", "", ""))
 	w.patch(w.pod("qwen-1", "", ""), `{"metadata":{"labels":{"app":"debug"}}}`)
 	expectBoth(extra-2, extra-2)
 }

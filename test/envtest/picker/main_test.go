@@ -3,18 +3,14 @@ package picker_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,31 +20,22 @@ import (
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
 	"github.com/poolwarden/poolwarden/test/pickertest"
+	"github.com/poolwarden/poolwarden/test/scenario"
 )
 
 var cluster *controlplane.Cluster
 
 func TestMain(m *testing.M) {
-	ctx, code := context.Background(), 1
-	var err error
-	if cluster, err = controlplane.Start(ctx, controlplane.Options{CRDs: []string{"inferencepools"}}); err == nil {
-		if err = cluster.Client.Create(ctx, fixture.Node()); err == nil {
-			code = m.Run()
-		}
-		err = errors.Join(err, cluster.Stop())
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		code = 1
-	}
-	os.Exit(code)
+	scenario.Main(m, controlplane.Options{CRDs: []string{"inferencepools"}}, func(ctx context.Context, c *controlplane.Cluster) (func() error, error) {
+		cluster = c
+		return nil, c.Client.Create(ctx, fixture.Node())
+	})
 }
 
 // world is a namespace with the pool "llama" and its ready Pods "a" and "b".
 type world struct {
-	*WithT
+	*scenario.Scenario
 
-	t    *testing.T
 	pool *inferencev1.InferencePool
 	key  types.NamespacedName
 }
@@ -57,31 +44,18 @@ const endpointA, endpointB = "192.0.2.1:8000", "192.0.2.2:8000"
 
 func newWorld(t *testing.T) *world {
 	t.Helper()
-	w := &world{WithT: NewWithT(t), t: t}
-	w.SetDefaultEventuallyTimeout(time.Minute)
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "picker-"}}
-	w.create(namespace)
-	w.pool = fixture.Pool(namespace.Name, "llama", "llama-epp")
+	w := &world{Scenario: scenario.New(t, cluster)}
+	w.pool = fixture.Pool(w.Namespace, "llama", "llama-epp")
 	w.key = client.ObjectKeyFromObject(w.pool)
-	w.create(w.pool)
+	w.Create(w.pool)
 	w.run(w.pod("a", "llama", "192.0.2.1"))
 	w.run(w.pod("b", "llama", "192.0.2.2"))
 	return w
 }
 
-func (w *world) create(object client.Object) {
-	w.t.Helper()
-	w.Expect(cluster.Client.Create(w.t.Context(), object)).To(Succeed())
-}
-
-func (w *world) delete(object client.Object) {
-	w.t.Helper()
-	w.Expect(cluster.Client.Delete(w.t.Context(), object)).To(Succeed())
-}
-
 func (w *world) patch(object client.Object, patch string) {
-	w.t.Helper()
-	w.Expect(cluster.Client.Patch(w.t.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
+	w.T.Helper()
+	w.Expect(cluster.Client.Patch(w.T.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
 }
 
 func (w *world) pod(name, app, address string) *corev1.Pod {
@@ -89,8 +63,8 @@ func (w *world) pod(name, app, address string) *corev1.Pod {
 }
 
 func (w *world) run(pod *corev1.Pod) {
-	w.t.Helper()
-	w.Expect(fixture.RunPod(w.t.Context(), cluster.Client, pod)).To(Succeed())
+	w.T.Helper()
+	w.Expect(fixture.RunPod(w.T.Context(), cluster.Client, pod)).To(Succeed())
 }
 
 // shadow stands in for the operator, and returns a function that changes the Service's selector.
@@ -98,7 +72,7 @@ func (w *world) shadow() (selectApp func(app string)) {
 	service := fixture.Service(w.key.Namespace, v1alpha1.ShadowServiceName(w.key.Name))
 	service.Labels = map[string]string{v1alpha1.RoleLabel: v1alpha1.RoleShadow}
 	service.Spec.ClusterIP = corev1.ClusterIPNone
-	w.create(service)
+	w.Create(service)
 	selectApp = func(app string) {
 		hash := v1alpha1.SelectorHash(map[string]string{fixture.AppLabel: app})
 		w.patch(service, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}},"spec":{"selector":{"app":%q}}}`, v1alpha1.SelectorHashLabel, hash, app))
@@ -108,16 +82,16 @@ func (w *world) shadow() (selectApp func(app string)) {
 }
 
 func (w *world) selectApp(app string) {
-	w.t.Helper()
+	w.T.Helper()
 	w.patch(w.pool, fmt.Sprintf(`{"spec":{"selector":{"matchLabels":{"app":%q}}}}`, app))
 }
 
 func (w *world) start(options pickertest.Options) *pickertest.Picker {
-	w.t.Helper()
+	w.T.Helper()
 	options.Pool = w.key
-	picker, err := pickertest.Start(w.t.Context(), cluster, options)
+	picker, err := pickertest.Start(w.T.Context(), cluster, options)
 	w.Expect(err).NotTo(HaveOccurred())
-	w.t.Cleanup(func() {
+	w.T.Cleanup(func() {
 		defer picker.Close()
 		if options.Program == pickertest.Poolwarden {
 			w.Expect(picker.Stop()).To(Succeed())
@@ -128,11 +102,11 @@ func (w *world) start(options pickertest.Options) *pickertest.Picker {
 
 // expectPicks waits until a round of picks reaches exactly the given endpoints.
 func (w *world) expectPicks(picker *pickertest.Picker, endpoints ...string) {
-	w.t.Helper()
+	w.T.Helper()
 	w.Eventually(func() ([]string, error) {
 		picked := sets.New[string]()
 		for range 20 {
-			destination, err := picker.Pick(w.t.Context())
+			destination, err := picker.Pick(w.T.Context())
 			if err != nil {
 				return nil, err
 			}
@@ -144,15 +118,15 @@ func (w *world) expectPicks(picker *pickertest.Picker, endpoints ...string) {
 
 // losesNoPick picks without pause while during runs.
 func (w *world) losesNoPick(picker *pickertest.Picker, during func()) {
-	w.t.Helper()
+	w.T.Helper()
 	done := make(chan struct{})
 	var traffic sync.WaitGroup
 	defer traffic.Wait()
 	defer close(done)
 	traffic.Go(func() {
 		for picks := 0; ; picks++ {
-			if _, err := picker.Pick(w.t.Context()); err != nil {
-				w.t.Errorf("lost a pick after %d: %v", picks, err)
+			if _, err := picker.Pick(w.T.Context()); err != nil {
+				w.T.Errorf("lost a pick after %d: %v", picks, err)
 				return
 			}
 			select {

@@ -26,7 +26,7 @@ func TestHeldDeleteLosesNoPick(t *testing.T) {
 			w.expectPicks(picker, endpointA, endpointB)
 
 			w.losesNoPick(picker, func() {
-				w.delete(w.pool)
+				w.Delete(w.pool)
 				// Seeing the new port shows that the picker has seen the deletion timestamp before it.
 				w.patch(w.pool, `{"spec":{"targetPorts":[{"number":8001}]}}`)
 				w.run(w.pod("c", "llama", "192.0.2.3"))
@@ -38,7 +38,7 @@ func TestHeldDeleteLosesNoPick(t *testing.T) {
 			w.Eventually(func() error { _, err := picker.Pick(ctx); return err }).Should(MatchError(pickertest.ErrUnavailable))
 			w.Eventually(picker.Probes.Health).WithArguments(ctx, "readiness").Should(Equal(healthv1.HealthCheckResponse_NOT_SERVING))
 
-			w.create(fixture.Pool(w.key.Namespace, w.key.Name, ""))
+			w.Create(fixture.Pool(w.key.Namespace, w.key.Name, ""))
 			w.expectPicks(picker, endpointA, endpointB, "192.0.2.3:8000")
 		})
 	}
@@ -93,7 +93,7 @@ func TestZoneLimitsPicks(t *testing.T) {
 	w := newWorld(t)
 	node := fixture.Node()
 	node.Name, node.Labels = w.key.Namespace, map[string]string{corev1.LabelTopologyZone: "east"}
-	w.create(node)
+	w.Create(node)
 	w.shadow()
 	picker := w.start(pickertest.Options{Program: pickertest.Poolwarden, Plaintext: true, Args: []string{"--endpoint-source=slices", "--zone=east"}})
 	w.Expect(picker.Pick(t.Context())).Error().To(MatchError(pickertest.ErrUnavailable))

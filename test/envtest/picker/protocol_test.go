@@ -43,7 +43,7 @@ func TestOneClientWorksWithBothPickers(t *testing.T) {
 			}
 			w.Expect(stream.Finish()).To(Succeed())
 
-			w.delete(w.pod("b", "", ""))
+			w.Delete(w.pod("b", "", ""))
 			w.run(fixture.Annotated(w.pod("c", "llama", "2001:db8::3"), "inference.networking.k8s.io/active-ports", "8001"))
 			w.patch(w.pool, `{"spec":{"targetPorts":[{"number":8000},{"number":8001}]}}`)
 			w.expectPicks(picker, endpointA, "192.0.2.1:8001", "[2001:db8::3]:8001")
