@@ -60,7 +60,7 @@ func (l loop) addTo(mgr manager.Manager) error {
 		},
 		Reconciler: reconcile.TypedFunc[refs.Ref](func(ctx context.Context, ref refs.Ref) (reconcile.Result, error) {
 			if l.needs.WaitForSync(ctx) != nil {
-				return reconcile.Result{}, nil //nolint:nilerr // shutting down
+				return reconcile.Result{}, nil // shutting down
 			}
 			ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 			defer cancel()

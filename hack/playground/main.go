@@ -71,9 +71,8 @@ func up(ctx context.Context, operatorArgs []string) error {
 	defer log.Close()
 
 	fmt.Println("Starting etcd, kube-apiserver, kube-controller-manager and poolwarden on loopback...")
-	cmd := exec.CommandContext(ctx, os.Args[0], append([]string{"supervise"}, operatorArgs...)...) //nolint:gosec // runs itself
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), os.Args[0], append([]string{"supervise"}, operatorArgs...)...) //nolint:gosec // runs itself
 	cmd.Stderr, cmd.SysProcAttr = log, &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	report, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
@@ -81,9 +80,12 @@ func up(ctx context.Context, operatorArgs []string) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
+	// An interrupt stops the supervisor only while it is starting.
+	detach := context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })
+	defer detach()
 	if said, _ := io.ReadAll(report); len(said) > 0 {
 		fmt.Print(string(said))
-		os.Exit(0) // before ctx ends, which would stop the supervisor
+		return nil
 	}
 	err = cmd.Wait()
 	said, _ := os.ReadFile(log.Name())
@@ -121,7 +123,7 @@ func supervisor() (pid int, running bool) {
 	return pid, err == nil
 }
 
-func lock(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) } //nolint:gosec // a descriptor fits
+func lock(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
 
 // removeFiles removes what the playground wrote, and the directory if that was all.
 func removeFiles() error {

@@ -44,8 +44,9 @@ func (s *test) awaitParents(pool *inferencev1.InferencePool, entries ...OmegaMat
 	s.Await(pool, func(g Gomega) { g.Expect(pool.Status.Parents).To(HaveExactElements(entries)) })
 }
 
-func ourEntry(gateway, accepted, resolved string) OmegaMatcher {
-	return And(entryFor(gateway), HaveField("ControllerName", BeEquivalentTo(v1alpha1.ControllerName)),
+// publicEntry matches our entry for the Gateway "public".
+func publicEntry(accepted, resolved string) OmegaMatcher {
+	return And(entryFor("public"), HaveField("ControllerName", BeEquivalentTo(v1alpha1.ControllerName)),
 		HaveField("Conditions", HaveExactElements(HaveField("Reason", accepted), HaveField("Reason", resolved))))
 }
 
@@ -63,7 +64,7 @@ func TestPerGatewayStatus(t *testing.T) {
 		pool, picker := s.protectedPool()
 		route := s.route("chat", pool)
 		s.answer(route, s.gateway("public").Name, gatewayController, metav1.ConditionTrue)
-		s.awaitParents(pool, ourEntry("public", "Accepted", "ResolvedRefs"))
+		s.awaitParents(pool, publicEntry("Accepted", "ResolvedRefs"))
 		return pool, picker, route
 	}
 
@@ -71,14 +72,14 @@ func TestPerGatewayStatus(t *testing.T) {
 		pool, _, route := accepted(s)
 		s.answer(s.route("elsewhere", pool), s.gateway("mesh").Name, "example.com/mesh", metav1.ConditionTrue)
 		s.answer(route, "public", gatewayController, metav1.ConditionFalse)
-		s.awaitParents(pool, ourEntry("public", "HTTPRouteNotAccepted", "ResolvedRefs"))
+		s.awaitParents(pool, publicEntry("HTTPRouteNotAccepted", "ResolvedRefs"))
 		s.Expect(pool.Status.Parents[0].Conditions[0].Message).To(HaveSuffix("/chat: the listener says False"))
 
 		second := s.route("second", pool)
 		s.answer(second, "public", gatewayController, metav1.ConditionUnknown)
-		s.awaitParents(pool, ourEntry("public", "Pending", "ResolvedRefs"))
+		s.awaitParents(pool, publicEntry("Pending", "ResolvedRefs"))
 		s.answer(second, "public", gatewayController, metav1.ConditionTrue)
-		s.awaitParents(pool, ourEntry("public", "Accepted", "ResolvedRefs"))
+		s.awaitParents(pool, publicEntry("Accepted", "ResolvedRefs"))
 
 		s.Delete(second)
 		s.Update(route, func() { route.Spec.ParentRefs = nil }) // its status is now stale
@@ -90,11 +91,11 @@ func TestPerGatewayStatus(t *testing.T) {
 		s.Update(picker, func() {
 			picker.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "example.com"}
 		})
-		s.awaitParents(pool, ourEntry("public", "Accepted", "InvalidExtensionRef"))
+		s.awaitParents(pool, publicEntry("Accepted", "InvalidExtensionRef"))
 		s.Kubectl("delete", "gateway/public")
 		s.awaitParents(pool)
 		s.gateway("public")
-		s.awaitParents(pool, ourEntry("public", "Accepted", "InvalidExtensionRef"))
+		s.awaitParents(pool, publicEntry("Accepted", "InvalidExtensionRef"))
 	})
 
 	inParallel(t, "others' entries keep their places, and the placeholder goes", func(s *test) {
@@ -104,7 +105,7 @@ func TestPerGatewayStatus(t *testing.T) {
 			pool.Status.Parents = []inferencev1.ParentStatus{foreignEntry("z"), placeholder, pool.Status.Parents[0], foreignEntry("a")}
 		})
 		s.answer(route, "public", gatewayController, metav1.ConditionFalse)
-		s.awaitParents(pool, entryFor("z"), ourEntry("public", "HTTPRouteNotAccepted", "ResolvedRefs"), entryFor("a"))
+		s.awaitParents(pool, entryFor("z"), publicEntry("HTTPRouteNotAccepted", "ResolvedRefs"), entryFor("a"))
 		s.Delete(route)
 		s.awaitParents(pool, entryFor("z"), entryFor("a"))
 	})
