@@ -45,9 +45,10 @@ tools: ## Fetch the programs that the tests run.
 	@for tool in $(TEST_TOOLS); do hack/tool.sh $$tool >/dev/null || exit; done
 
 .PHONY: generate
-generate: ## Regenerate the deep-copy code, the CRD and the role.
+generate: ## Regenerate the deep-copy code, the CRD, the role and the chart's copies.
 	"$$(hack/tool.sh controller-gen)" object crd rbac:roleName=poolwarden paths='{./api/...,./controllers/...,./internal/...}' \
 		output:crd:dir=config/crd output:rbac:dir=config/rbac
+	@$(MAKE) --no-print-directory chart
 
 .PHONY: lint
 lint: ## Run go vet and golangci-lint.
