@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
@@ -96,7 +97,8 @@ func (w *world) routeClaims(group gatewayv1.Group, kind gatewayv1.Kind, target c
 					string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(key.Namespace))) == target.GetNamespace()
 			})
 			owners := route.GetOwnerReferences()
-			if !names || terminating(route) || len(owners) == 1 && owners[0].UID == target.GetUID() {
+			goesWithTarget := len(owners) == 1 && owners[0].UID == target.GetUID() && !carries(target, metav1.FinalizerOrphanDependents)
+			if !names || terminating(route) || goesWithTarget {
 				continue
 			}
 			byRoute := claim{by: kinds[r].name, key: key, uid: route.GetUID()}

@@ -206,7 +206,7 @@ func (a remove) do(ctx context.Context, r *run) error {
 	if a.BySystem {
 		c = r.system
 	}
-	return r.send(ctx, object, request{bySystem: a.BySystem}, func() error {
+	return r.send(ctx, object, request{bySystem: a.BySystem, orphaning: a.Propagation == metav1.DeletePropagationOrphan}, func() error {
 		return c.Delete(ctx, object, client.PropagationPolicy(a.Propagation), client.Preconditions{UID: new(object.GetUID())})
 	})
 }

@@ -8,8 +8,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 )
@@ -39,8 +41,8 @@ type request struct {
 	forced bool
 	// guarded says that the webhooks that fail open were there to answer.
 	guarded bool
-	// bySystem is a DELETE by a service account.
-	bySystem bool
+	// bySystem is a DELETE by a service account, and orphaning one that leaves the dependents.
+	bySystem, orphaning bool
 	// refused is a DELETE that was turned down because the object is in use.
 	refused bool
 }
@@ -160,7 +162,11 @@ func (s safety) refusesOnlyWhatIsUsed(worlds timeline) error {
 		past := worlds[:len(worlds)-len(worlds.since(r.answered))+1]
 		window := past.since(r.sent)
 		target := window[0].find(r.uid)
-		if target != nil && len(window.standing(target)) == 0 && window[1:].always(func(w *world) bool { return !w.change.couldAffectUse() }) {
+		if target == nil || r.orphaning && window[0].ownsRoute(target) {
+			continue
+		}
+		undisturbed := window[1:].always(func(w *world) bool { return w.change.resource == services || !w.change.bearsOn(target.GetNamespace()) })
+		if undisturbed && len(window.standing(target)) == 0 {
 			return &violation{"wrong refusal", fmt.Sprintf("%s was not in use from revision %d to %d\n%s",
 				client.ObjectKeyFromObject(target), r.sent, r.answered, past.trace(target.GetNamespace()))}
 		}
@@ -168,8 +174,26 @@ func (s safety) refusesOnlyWhatIsUsed(worlds timeline) error {
 	return nil
 }
 
-func (c change) couldAffectUse() bool {
-	return !slices.Contains([]resource{poolUsages, pods, podSlices, services}, c.resource)
+// bearsOn reports whether a write can matter to the protection of something in a namespace.
+func (c change) bearsOn(namespace string) bool {
+	switch c.resource {
+	case poolUsages, pods, podSlices:
+		return false
+	case crds:
+		return true
+	case namespaces:
+		return c.key.Name == namespace
+	default:
+		return c.key.Namespace == namespace || slices.ContainsFunc(slices.Concat(backendsOf(c.before), backendsOf(c.after)),
+			func(ref gatewayv1.BackendObjectReference) bool {
+				return string(ptr.Deref(ref.Namespace, "")) == namespace
+			})
+	}
+}
+
+func (w *world) ownsRoute(owner client.Object) bool {
+	routes := slices.Concat(in[client.Object](w, httpRoutes, owner.GetNamespace()), in[client.Object](w, grpcRoutes, owner.GetNamespace()))
+	return slices.ContainsFunc(routes, func(route client.Object) bool { return metav1.IsControlledBy(route, owner) })
 }
 
 func (w *world) find(uid types.UID) client.Object {

@@ -15,10 +15,8 @@ func (t timeline) trace(namespace string) string {
 	const limit = 40
 	var lines []string
 	for _, w := range slices.Backward(t) {
-		c := w.change
-		line := c.String()
-		if (c.couldAffectUse() || c.resource == services) && (c.resource == crds || strings.Contains(line, namespace)) {
-			if lines = append(lines, fmt.Sprintf("  %d %s", w.revision, line)); len(lines) == limit {
+		if w.change.bearsOn(namespace) {
+			if lines = append(lines, fmt.Sprintf("  %d %s", w.revision, w.change)); len(lines) == limit {
 				break
 			}
 		}
