@@ -336,7 +336,8 @@ func (r *run) send(ctx context.Context, object client.Object, sent request, writ
 	}
 	// A PUT that left its version in place must not be taken for the write that replaced it.
 	rejected := apierrors.IsConflict(answer) || apierrors.IsInvalid(answer) || apierrors.IsForbidden(answer)
-	unchanged := answer == nil && object.GetResourceVersion() == sent.version && (!wasTerminating || len(object.GetFinalizers()) > 0)
+	sent.finishing = answer == nil && sent.version != "" && wasTerminating && len(object.GetFinalizers()) == 0
+	unchanged := answer == nil && object.GetResourceVersion() == sent.version && !sent.finishing
 	if sent.uid != "" && (sent.version == "" || !rejected && !unchanged) {
 		r.mu.Lock()
 		defer r.mu.Unlock()

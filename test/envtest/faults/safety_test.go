@@ -39,6 +39,9 @@ type request struct {
 	version string
 	// forced is a PUT that sets the mode none as it drops the finalizer.
 	forced bool
+	// finishing is an accepted PUT that left a terminating object without finalizers.
+	// The API server then removes it in a second step, whichever version is stored by then.
+	finishing bool
 	// guarded says that the webhooks that fail open were there to answer.
 	guarded bool
 	// bySystem is a DELETE by a service account, and orphaning one that leaves the dependents.
@@ -76,7 +79,7 @@ func (s safety) keepsFinalizer(past timeline, c change) *violation {
 		return nil
 	}
 	from := revisionOf(c.before)
-	put, byTest := s.putOver(c.before)
+	put, byTest := s.putBehind(c)
 	switch {
 	case byTest && (put.forced || !put.guarded):
 		return nil
@@ -140,7 +143,7 @@ func (w *world) tornDownTogether(c change, user claim, bySystem bool) bool {
 
 // leavesOthersAlone says that only the test changes the finalizer and the status entry of the controllers that it plays.
 func (s safety) leavesOthersAlone(_ timeline, c change) *violation {
-	if _, byTest := s.putOver(c.before); byTest || c.after == nil && !terminating(c.before) {
+	if _, byTest := s.putBehind(c); byTest || c.after == nil && !terminating(c.before) {
 		return nil
 	}
 	if carries(c.before, otherFinalizer) != carries(c.after, otherFinalizer) {
@@ -207,10 +210,11 @@ func (w *world) find(uid types.UID) client.Object {
 	return nil
 }
 
-// putOver returns the PUT of the test's that may have replaced this version of an object.
-func (s safety) putOver(object client.Object) (put request, found bool) {
+// putBehind returns the PUT of the test's that may have made a change.
+func (s safety) putBehind(c change) (put request, found bool) {
 	for _, r := range s.requests {
-		if r.uid == object.GetUID() && r.version == object.GetResourceVersion() && (!found || r.forced || !r.guarded) {
+		made := r.version == c.before.GetResourceVersion() || r.finishing && c.after == nil
+		if r.uid == c.before.GetUID() && made && (!found || r.forced || !r.guarded) {
 			put, found = r, true
 		}
 	}
