@@ -160,6 +160,7 @@ func TestShadowService(t *testing.T) {
 
 func TestAForeignServiceThatTheCacheHasNotSeenIsLeftAlone(t *testing.T) {
 	o, s := operate(t), newTest(t)
+	s.settle() // the leader's own caches start after it is ready
 	o.hold(t, "services")
 	pool := fixture.Pool(s.Namespace, "llama", "")
 	theirs := fixture.Service(s.Namespace, shadowOf(pool).Name)
