@@ -74,7 +74,7 @@ func TestHistories(t *testing.T) {
 	}
 	t.Logf("seed %d", seed)
 	soak := *operationsFlag > 0 || *faultsFlag > 0
-	for i := 0; i < 2 || counts.operations < *operationsFlag || counts.faults < *faultsFlag; i++ {
+	for i := 0; !soak && i < 2 || counts.operations < *operationsFlag || counts.faults < *faultsFlag; i++ {
 		// A history depends on its seed alone, so that a run can begin with any.
 		n := seed + i
 		generator := histories(flagSets[n%len(flagSets)], 600)
