@@ -9,6 +9,8 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -25,16 +27,28 @@ func (c *Cluster) Install(ctx context.Context) error {
 	if err := c.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: names.DefaultNamespace}}); err != nil {
 		return err
 	}
-	for _, args := range [][]string{
-		{"apply", "-k", Path("config", "crd")},
-		{"apply", "-k", Path("config", "rbac")},
-		{"wait", "--for=condition=Established", "crd/poolusages.poolwarden.dev"},
-	} {
-		if _, err := c.Kubectl(ctx, args...); err != nil {
+	for _, dir := range []string{"crd", "rbac"} {
+		if _, err := c.Kubectl(ctx, "apply", "-k", Path("config", dir)); err != nil {
 			return err
 		}
 	}
+	if err := c.WaitForCRD(ctx, "poolusages.poolwarden.dev"); err != nil {
+		return err
+	}
 	return c.RestartControllerManager(ctx)
+}
+
+// WaitForCRD waits until a CRD is established. kubectl wait fails on one that has no conditions yet.
+func (c *Cluster) WaitForCRD(ctx context.Context, name string) error {
+	var last error
+	if err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+		var crd apiextensionsv1.CustomResourceDefinition
+		last = c.Client.Get(ctx, client.ObjectKey{Name: name}, &crd)
+		return apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established), nil
+	}); err != nil {
+		return fmt.Errorf("the CRD %s is not established: %w", name, errors.Join(err, last))
+	}
+	return nil
 }
 
 // InstallWebhooks applies the webhook configurations that ship in config, and

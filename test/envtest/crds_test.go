@@ -29,7 +29,7 @@ func (s *test) installCRD(plural string, edit func(*apiextensionsv1.CustomResour
 		edit(&crd.Spec)
 	}
 	s.Create(crd)
-	s.Kubectl("wait", "--for=condition=Established", "crd/"+crd.Name)
+	s.Expect(s.Cluster.WaitForCRD(s.T.Context(), crd.Name)).To(Succeed())
 	return crd
 }
 

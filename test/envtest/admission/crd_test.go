@@ -37,7 +37,7 @@ func TestTheCRDGuard(t *testing.T) {
 	path, err := controlplane.CRD(t.Context(), "inferencepools")
 	s.Expect(err).NotTo(HaveOccurred())
 	s.Kubectl("create", "-f", path)
-	s.Kubectl("wait", "--for=condition=Established", "-f", path)
+	s.Expect(cluster.WaitForCRD(t.Context(), poolCRD().GetName())).To(Succeed())
 	s.Expect(cluster.RestartControllerManager(t.Context())).To(Succeed())
 	s.silent(s.alice.delete(poolCRD(), client.DryRunAll)) // now no pool is in use
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -104,12 +103,7 @@ func (a reinstall) do(ctx context.Context, r *run) error {
 		if err := r.cluster.Client.Create(ctx, crd); err != nil {
 			return err
 		}
-		if err := patiently(ctx, "the CRD to be established", func() error {
-			if err := r.cluster.Client.Get(ctx, client.ObjectKeyFromObject(crd), crd); err != nil || apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
-				return err
-			}
-			return errors.New(crd.Name + " is not")
-		}); err != nil {
+		if err := r.cluster.WaitForCRD(ctx, crd.Name); err != nil {
 			return err
 		}
 		return r.cluster.RestartControllerManager(ctx)
