@@ -55,6 +55,10 @@ func (r *poolUsage) watch(enqueue func(refs.Ref)) {
 func (r *poolUsage) reconcile(ctx context.Context, ref refs.Ref) (time.Duration, error) {
 	pool, object := r.Cache.Pool(ref), r.PoolUsages.Get(ref.Key())
 	if pool == nil {
+		// Tidying up takes more requests than a release, and nobody is waiting for it.
+		if wait := r.pacer.before(ref, r.releasing()); wait > 0 {
+			return min(wait, writeInterval), nil
+		}
 		r.pacer.forget(ref)
 		r.shadows.pacer.forget(ref)
 		return 0, r.remove(ctx, ref, object)

@@ -40,6 +40,10 @@ func (r *protection) reconcile(ctx context.Context, ref refs.Ref) (after time.Du
 		r.forget(ref)
 		return 0, nil
 	}
+	if !target.Terminating() && !r.marksDue(usage.WithoutUsers(r.Cache, target)) {
+		r.failing.Delete(ref)
+		return 0, nil // users matter only after a delete
+	}
 	conflicted := false
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
 		// What changed may be a delete or a pin, so the whole decision is made again.
@@ -104,6 +108,7 @@ func (r *protection) release(ctx context.Context, u policy.Usage) (err error) {
 	}
 	r.forget(target.Ref)
 	if target.Terminating() {
+		r.lastRelease.Store(new(time.Now()))
 		r.Metrics.Released(target.Kind, time.Since(started))
 		r.Events.Normal(target.Object, events.Released, "The finalizer was removed, and the delete can finish.")
 		log.FromContext(ctx).Info("Released")

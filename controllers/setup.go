@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,6 +49,8 @@ type Config struct {
 	PoolUsages *informer.Store[v1alpha1.PoolUsage]
 	Events     *events.Recorder
 	Metrics    *metrics.Metrics
+
+	lastRelease atomic.Pointer[time.Time]
 }
 
 // Setup adds every controller to the manager.
@@ -67,6 +70,12 @@ func (c *Config) applies(when When, u policy.Usage) bool {
 // marksDue reports whether the protection controller is about to write the object.
 func (c *Config) marksDue(u policy.Usage) bool {
 	return c.Policy.Marks(u) != policy.Marks{Finalizer: u.Target.HasFinalizer(), Role: u.Target.Role}
+}
+
+// releasing reports whether the protection controller is in a burst of releases.
+func (c *Config) releasing() bool {
+	last := c.lastRelease.Load()
+	return last != nil && time.Since(*last) < statusDelay
 }
 
 // protectiveConditions returns InUse and DeletionBlocked.

@@ -23,25 +23,31 @@ type View interface {
 	Grants(namespace string) []*refs.Grant
 }
 
-// Of returns who uses a pool or a Service.
-func Of(view View, target refs.Target) policy.Usage {
+// WithoutUsers returns all of a Usage but its users: enough to tell whether the
+// target is protected, at a cost that does not grow with its routes.
+func WithoutUsers(view View, target refs.Target) policy.Usage {
 	u := policy.Usage{Target: target, Namespace: view.Namespace(target.Namespace)}
-
-	// To use any of these is to use the target.
-	paths := []refs.Target{target}
 	if target.Kind == refs.KindService {
 		u.Pools = view.PoolsOf(target.Ref)
 		slices.SortFunc(u.Pools, func(a, b *refs.Pool) int { return refs.Compare(a.Ref, b.Ref) })
-		for _, pool := range u.Pools {
-			paths = append(paths, pool.Target)
-		}
 	}
+	return u
+}
+
+// Of returns who uses a pool or a Service.
+func Of(view View, target refs.Target) policy.Usage {
+	u := WithoutUsers(view, target)
 	// Once the CRD is terminating the pickers have stopped, and to hold on would
 	// only keep anyone from installing it again.
 	if !u.Managed() || view.PoolCRD().Terminating {
 		return u
 	}
 
+	// To use any of these is to use the target.
+	paths := []refs.Target{target}
+	for _, pool := range u.Pools {
+		paths = append(paths, pool.Target)
+	}
 	u.Routes = users(view, paths)
 	for _, path := range paths {
 		// Nobody would come to lift these in a namespace that is going away.
