@@ -1,17 +1,10 @@
 package main
 
 import (
-	"os"
-	"runtime/debug"
-
 	"github.com/spf13/cobra"
 
 	"github.com/poolwarden/poolwarden/internal/operator"
 )
-
-// gcPercent trades a little CPU in bursts for memory. The heap is almost all
-// caches, and Go's default would keep as much again spare.
-const gcPercent = 40
 
 func newOperatorCommand() *cobra.Command {
 	var options operator.Options
@@ -28,9 +21,7 @@ func newOperatorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(gcPercent)
-			}
+			tuneCollector()
 			return operator.Run(cmd.Context(), config, &options)
 		},
 	}

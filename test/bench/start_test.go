@@ -107,6 +107,11 @@ func (l *lab) adoptByHand(pool *inferencev1.InferencePool, picker *corev1.Servic
 func (l *lab) addEndpoints(f fleet) {
 	changes := l.watch(&v1alpha1.PoolUsageList{})
 	defer changes.Stop()
+	var counted sync.WaitGroup // the API server ends a watch that is not read
+	defer counted.Wait()
+	counted.Go(func() {
+		l.await(changes, len(f.pools), func(e watch.Event) bool { return e.Object.(*v1alpha1.PoolUsage).Status.Endpoints.Ready == 10 })
+	})
 	l.createEach(len(f.pools), func(i int) client.Object {
 		service := shadow.Desired(refs.PoolOf(f.pools[i]), "")
 		service.Labels[discoveryv1.LabelServiceName] = service.Name
@@ -123,7 +128,6 @@ func (l *lab) addEndpoints(f fleet) {
 		}
 		return slice
 	})
-	l.await(changes, len(f.pools), func(e watch.Event) bool { return e.Object.(*v1alpha1.PoolUsage).Status.Endpoints.Ready == 10 })
 }
 
 // writesAcrossRestart starts another operator behind a proxy, and counts its writes in half a minute.
