@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/test/controlplane"
@@ -69,10 +71,14 @@ func (l *lab) createEach(n int, object func(i int) client.Object) {
 	l.each(n, func(i int) error { return l.client.Create(l.ctx, object(i)) })
 }
 
-// watch starts a watch of the lab's namespace, from now.
+// watch starts a watch of the lab's namespace, from now. It resumes if the API server drops it in a burst.
 func (l *lab) watch(list client.ObjectList) watch.Interface {
 	l.Expect(l.client.List(l.ctx, list, client.InNamespace(l.Namespace))).To(Succeed())
-	changes, err := l.client.Watch(l.ctx, list, client.InNamespace(l.Namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+	changes, err := watchtools.NewRetryWatcherWithContext(l.ctx, list.GetResourceVersion(), &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return l.client.Watch(ctx, list, client.InNamespace(l.Namespace), &client.ListOptions{Raw: &options})
+		},
+	})
 	l.Expect(err).NotTo(HaveOccurred())
 	return changes
 }
