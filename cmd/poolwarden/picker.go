@@ -8,7 +8,6 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 	inferenceclient "sigs.k8s.io/gateway-api-inference-extension/client-go/clientset/versioned"
 
@@ -26,7 +25,7 @@ func newPickerCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if options.Pool.Namespace == "" {
-				options.Pool.Namespace = ownNamespace(process)
+				options.Pool.Namespace = process.ownNamespace()
 			}
 			if err := options.Validate(); err != nil {
 				return err
@@ -72,17 +71,6 @@ func addIgnoredFlags(flags *pflag.FlagSet) {
 		utilruntime.Must(flags.MarkDeprecated(name, "it is ignored: use -v"))
 	}
 	flags.Lookup("zap-devel").NoOptDefVal = "true"
-}
-
-// ownNamespace returns the namespace of the kubeconfig's context, or of the Pod.
-func ownNamespace(process processFlags) string {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = process.kubeconfig
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: process.context}
-	if namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).Namespace(); err == nil {
-		return namespace
-	}
-	return "default" // a bad kubeconfig is reported when the clients are made
 }
 
 func newPickerClients(config *rest.Config) (clients picker.Clients, err error) {

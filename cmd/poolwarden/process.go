@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -31,9 +32,7 @@ func (f *processFlags) start() (*rest.Config, error) {
 	log.SetLogger(logger)
 	klog.SetLoggerWithOptions(logger, klog.ContextualLogger(true))
 
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	config, err := f.clientConfig().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, fmt.Errorf("no cluster to talk to: set --kubeconfig or $%s", clientcmd.RecommendedConfigPathEnvVar)
 	} else if err != nil {
@@ -41,4 +40,18 @@ func (f *processFlags) start() (*rest.Config, error) {
 	}
 	config.QPS = -1 // the API server's priority and fairness sets the pace
 	return config, nil
+}
+
+// ownNamespace returns the namespace of the kubeconfig's context, or of the Pod.
+func (f *processFlags) ownNamespace() string {
+	if namespace, _, err := f.clientConfig().Namespace(); err == nil {
+		return namespace
+	}
+	return metav1.NamespaceDefault // start reports a bad kubeconfig
+}
+
+func (f *processFlags) clientConfig() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
 }
