@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -67,11 +66,11 @@ func (c *cleaner) survey(ctx context.Context) (plan, error) {
 		return p, err
 	}
 	for _, object := range services {
-		target := refs.TargetOf(refs.KindService, object)
+		service := refs.ServiceOf(object)
 		if _, isShadow := shadow.PoolOf(object); !isShadow {
-			p.addTarget(target, hasOurConditions(object), func(ctx context.Context) error { return c.restoreService(ctx, object) })
-		} else if !target.Terminating() || target.HasFinalizer() {
-			p.objects = append(p.objects, step{"shadow " + target.String(), func(ctx context.Context) error { return c.deleteShadow(ctx, object) }})
+			p.addTarget(service.Target, len(service.Conditions) > 0, func(ctx context.Context) error { return c.restoreService(ctx, object) })
+		} else if !service.Terminating() || service.HasFinalizer() {
+			p.objects = append(p.objects, step{"shadow " + service.String(), func(ctx context.Context) error { return c.deleteShadow(ctx, object) }})
 		}
 	}
 
@@ -106,12 +105,6 @@ func (p *plan) addTarget(target refs.Target, hasStatus bool, restore func(contex
 
 func withoutOurParents(pool *refs.Pool) status.ParentsEdit {
 	return status.EditParents(pool.Parents, nil, false)
-}
-
-// hasOurConditions asks for more than the types: anyone might call a condition InUse.
-func hasOurConditions(object *corev1.Service) bool {
-	service := refs.ServiceOf(object)
-	return len(service.Conditions) > 0 && (wroteStatus(object) || service.HasFinalizer() || service.Role == v1alpha1.RolePicker)
 }
 
 // emptiedStatus reports whether a pool has "status: {}" only because an entry of ours came and went.

@@ -59,6 +59,11 @@ func TestCleanupOfAnInstallThatIsStillThere(t *testing.T) {
 	})
 	w.before["Service/"+lookalike.Name] = w.snapshot()["Service/"+lookalike.Name]
 
+	// Ours, where neither a mark nor a managed field says so, as after a restore from a backup.
+	s.UpdateStatus(w.other, func() {
+		w.other.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionInUse, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonNotInUse, LastTransitionTime: metav1.Now()}}
+	})
+
 	// The first run waits for a Pod, works under the Lease, and fails on one object.
 	pod := fixture.Pod(names.DefaultNamespace, "replica", "", "192.0.2.1")
 	pod.Labels, pod.Spec = deployment(s, names.DefaultNamespace).Spec.Template.Labels, deployment(s, names.DefaultNamespace).Spec.Template.Spec
