@@ -117,8 +117,13 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 func (m *Metrics) collectUsage(out chan<- prometheus.Metric, target refs.Target, published []metav1.Condition) {
 	u := usage.Of(m.cache, target)
 	condition := m.policy.DeletionBlocked(u, published, time.Now())
-	emit(out, inUse, target.Ref, oneIf(u.InUse()))
-	emit(out, references, target.Ref, float64(len(u.Routes)))
+	// While a kind cannot be read, "not in use" and any count would be guesses.
+	if m.cache.Unreadable() == nil {
+		emit(out, inUse, target.Ref, oneIf(u.InUse()))
+		emit(out, references, target.Ref, float64(len(u.Routes)))
+	} else if u.InUse() {
+		emit(out, inUse, target.Ref, 1)
+	}
 	emit(out, blocked, target.Ref, oneIf(condition.Status == metav1.ConditionTrue))
 	if condition.Status == metav1.ConditionTrue {
 		emit(out, blockedSince, target.Ref, float64(condition.LastTransitionTime.Unix()), condition.Reason)
