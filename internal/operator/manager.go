@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"crypto/tls"
 	"net/http"
 	"os"
 
@@ -8,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -48,5 +50,23 @@ func newManager(config *rest.Config, clientset kubernetes.Interface, o *Options)
 		options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &o.leaseDuration, &renewDeadline, &retryPeriod
 		options.LeaderElectionReleaseOnCancel = true
 	}
-	return manager.New(config, options)
+	mgr, err := manager.New(config, options)
+	if err != nil || o.metricsAddress == "0" {
+		return mgr, err
+	}
+	// The metrics server makes its keys before it listens, and has no check of its own.
+	return mgr, mgr.AddReadyzCheck("metrics", servesTLS(o.metricsAddress))
+}
+
+// servesTLS passes while a TLS server answers at an address of this process.
+// It finishes the handshake, because the server would log one that is cut short.
+func servesTLS(address string) healthz.Checker {
+	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // nothing is sent
+	return func(r *http.Request) error {
+		conn, err := dialer.DialContext(r.Context(), "tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
 }

@@ -35,6 +35,7 @@ func testMonitoring(t *testing.T, w *workload, operator *controlplane.Operator) 
 		return body
 	}
 
+	s.Expect(readiness(s, operator)).To(ContainSubstring("[+]metrics ok"))
 	status, _ := scrape(s, operator, "")
 	s.Expect(status).To(Equal(http.StatusUnauthorized))
 	status, _ = scrape(s, operator, token(names.ServiceAccount))
@@ -81,10 +82,22 @@ func testMonitoring(t *testing.T, w *workload, operator *controlplane.Operator) 
 	expectQueriesToFindData(s, exported+run(s, "kubectl", "get", "--raw=/metrics"), queries)
 }
 
+// readiness returns the result of each readiness check.
+func readiness(s *scenario.Scenario, operator *controlplane.Operator) string {
+	s.T.Helper()
+	_, body := get(s, fmt.Sprintf("http://127.0.0.1:%d/readyz?verbose", operator.ProbePort), "")
+	return body
+}
+
 // scrape connects as the ServiceMonitor tells Prometheus to.
 func scrape(s *scenario.Scenario, operator *controlplane.Operator, token string) (int, string) {
 	s.T.Helper()
-	request := must(http.NewRequestWithContext(s.T.Context(), http.MethodGet, fmt.Sprintf("https://127.0.0.1:%d/metrics", operator.MetricsPort), http.NoBody))(s)
+	return get(s, fmt.Sprintf("https://127.0.0.1:%d/metrics", operator.MetricsPort), token)
+}
+
+func get(s *scenario.Scenario, url, token string) (int, string) {
+	s.T.Helper()
+	request := must(http.NewRequestWithContext(s.T.Context(), http.MethodGet, url, http.NoBody))(s)
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
