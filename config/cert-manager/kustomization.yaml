@@ -16,6 +16,3 @@ patches:
   - target: {group: admissionregistration.k8s.io}
     patch: |
       - {op: add, path: /metadata/annotations, value: {cert-manager.io/inject-ca-from: poolwarden-system/poolwarden-webhook}}
-  - target: {kind: Secret, name: poolwarden-webhook-cert}
-    patch: |
-      {$patch: delete, kind: any, metadata: {name: any}}

@@ -17,7 +17,7 @@ poolStatus: held
 shadowServices: always
 # Gateway controllers that write no pool status, for whose Gateways to write it.
 gatewayControllerNames: []
-# More flags for the operator.
+# More flags for the operator, each as --flag=value.
 extraArgs: []
 
 webhooks:

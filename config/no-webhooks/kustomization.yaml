@@ -10,6 +10,6 @@ patches:
   - target: {group: admissionregistration.k8s.io}
     patch: |
       {$patch: delete, kind: any, metadata: {name: any}}
-  - target: {name: poolwarden-webhook.*}
+  - target: {kind: Service, name: poolwarden-webhook}
     patch: |
       {$patch: delete, kind: any, metadata: {name: any}}

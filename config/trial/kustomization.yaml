@@ -1,4 +1,4 @@
-# Publishes status and warnings, and blocks nothing.
+# Publishes status and warnings, and blocks no delete.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

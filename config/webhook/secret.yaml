@@ -1,4 +1,5 @@
 # The operator fills this in. It is listed here so that uninstalling removes it.
+# Variants that do not use it keep it: the Pods of the variant before would create it again, as nobody's.
 apiVersion: v1
 kind: Secret
 metadata:

@@ -1,4 +1,11 @@
 {{- $certManager := and .Values.webhooks.enabled .Values.webhooks.certManager }}
+{{- $reserved := dict
+  "--namespace" "use Helm's --namespace"
+  "--webhooks" "use webhooks.enabled"
+  "--webhook-bind-address" "the ports are fixed"
+  "--metrics-bind-address" "the ports are fixed"
+  "--health-probe-bind-address" "the ports are fixed"
+}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -45,8 +52,9 @@ spec:
             - --webhook-cert-dir=/certs
             {{- end }}
             {{- range .Values.extraArgs }}
-            {{- if regexMatch "^--(webhooks|namespace)(=|$)" . }}
-            {{- fail (printf "extraArgs: %s would not match the chart's other objects: use webhooks.enabled, or Helm's --namespace" .) }}
+            {{- $remedy := get $reserved (splitList "=" . | first) }}
+            {{- if and $remedy (ne . "--metrics-bind-address=0") }}
+            {{- fail (printf "extraArgs: %s would not match the chart's other objects: %s" . $remedy) }}
             {{- end }}
             - {{ quote . }}
             {{- end }}

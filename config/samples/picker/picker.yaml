@@ -37,7 +37,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: picker
-          image: poolwarden:latest
+          image: poolwarden:dev
           imagePullPolicy: IfNotPresent
           args:
             - picker

@@ -3,6 +3,8 @@ package install_test
 import (
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,11 +83,30 @@ func TestWithoutWebhooksNothingFailsClosed(t *testing.T) {
 	s.Expect(kustomized(s, "no-webhooks")).To(And(HaveKey("Deployment/poolwarden"), Not(HaveKey(ContainSubstring("Webhook")))))
 }
 
+// If a change of variant deleted the Secret, the Pods that are still running would
+// create it again as nobody's: Helm would neither adopt nor ever remove it.
+func TestEveryVariantKeepsTheSecret(t *testing.T) {
+	s := scenario.New(t, cluster)
+	for _, folder := range []string{"default", "trial", "no-webhooks", "cert-manager"} {
+		s.Expect(slices.Collect(maps.Keys(kustomized(s, folder)))).To(ContainElement("Secret/"+names.WebhookSecret), folder)
+	}
+}
+
+func TestEveryManifestNamesTheImageThatMakeBuilds(t *testing.T) {
+	s := scenario.New(t, cluster)
+	built := matches(`(?m)^IMAGE \?= (\S+)$`, read(s, "Makefile"))
+	for _, folder := range []string{"default", "samples/picker"} {
+		s.Expect(matches(`image: (\S+)`, run(s, "kubectl", "kustomize", controlplane.Path("config", folder)))).To(ConsistOf(built), folder)
+	}
+}
+
 func TestChartFollowsItsNamespaceAndValues(t *testing.T) {
 	s := scenario.New(t, cluster)
 	digest := "sha256:" + strings.Repeat("0", 64)
 	text := run(s, "helm", "template", chart, "--namespace=123", "--set=webhooks.certManager=true,monitoring.enabled=true,monitoring.labels.release=mine",
-		"--set=image.repository=example.com/pw,image.digest="+digest, "--set=gatewayControllerNames={example.com/a},extraArgs={-v=2},tolerations[0].key=gpu")
+		"--set=image.repository=example.com/pw,image.digest="+digest, "--set=gatewayControllerNames={example.com/a},tolerations[0].key=gpu",
+		"--set=extraArgs={-v=2,--metrics-bind-address=0,--webhook-cert-validity=720h}",
+		"--set=enabled=true,global.team=platform") // what a parent chart passes down
 	s.Expect(text).NotTo(ContainSubstring(names.DefaultNamespace))
 	s.Expect(text).To(And(ContainSubstring("poolwarden-webhook.123.svc"), ContainSubstring("--gateway-controller-name=example.com/a"), ContainSubstring("-v=2")))
 	s.Expect(strings.Count(text, "example.com/pw@"+digest)).To(Equal(2), "the operator and the Job")
@@ -106,6 +127,10 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"gatewayControllerNames={istio}":   "/gatewayControllerNames/0",
 		"extraArgs={--webhooks=false}":     "use webhooks.enabled",
 		"extraArgs={--namespace=anywhere}": "Helm's --namespace",
+
+		"extraArgs={--webhook-bind-address=:10250}":     "the ports are fixed",
+		"extraArgs={--health-probe-bind-address=:8080}": "the ports are fixed",
+		"extraArgs={--metrics-bind-address=:8080}":      "the ports are fixed",
 	} {
 		out, err := cluster.Run(t.Context(), "", "helm", "template", chart, "--set", values)
 		s.Expect(err).To(HaveOccurred(), values)
