@@ -25,8 +25,13 @@ func TestHelmFromTrialToUninstall(t *testing.T) {
 	s.Expect(s.Kubectl("delete", "inferencepool", w.pool.Name, "--dry-run=server")).To(ContainSubstring("is in use"))
 	s.Expect(operator.Stop()).To(Succeed())
 
+	upgrade := func(values string) {
+		run(s, "helm", "upgrade", "guard", chart, "--namespace", namespace, "--reset-then-reuse-values", "--set", values)
+	}
 	before := certificates(s, namespace)
-	run(s, "helm", "upgrade", "guard", chart, "--namespace", namespace, "--set=defaultProtection=refuse,poolStatus=in-use")
+	upgrade("poolStatus=in-use")
+	s.Expect(deployment(s, namespace).Spec.Template.Spec.Containers[0].Args).To(ContainElement("--default-protection=none"))
+	upgrade("defaultProtection=refuse")
 	s.Expect(certificates(s, namespace)).To(Equal(before))
 	operator = startReplica(s, namespace)
 	w.expectProtected()
