@@ -139,7 +139,8 @@ func (p *picture) blocked(rules policy.Policy, u policy.Usage, inUse metav1.Cond
 		return p.refusal(rules, u)
 	case !target.HasFinalizer():
 		return &blocked{reasonOtherFinalizers, *target.DeletedAt, "Deleted, and kept by " + strings.Join(target.Finalizers, ", ") + "."}
-	case rules.Protects(u) && inUse != metav1.ConditionFalse:
+	// Not rules.Protects: a Service whose pools are unreadable only seems to be no picker.
+	case inUse != metav1.ConditionFalse && rules.Protection(target, u.Namespace).Mode != v1alpha1.ModeNone:
 		return &blocked{v1alpha1.ReasonHeld, *target.DeletedAt, "Deleted, and held until its last user goes."}
 	default:
 		return &blocked{reasonAwaitingRelease, *target.DeletedAt, "Deleted, and no longer held, but the operator has not removed its finalizer."}
