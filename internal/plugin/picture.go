@@ -62,7 +62,7 @@ type picture struct {
 	records map[types.NamespacedName]v1alpha1.PoolUsageStatus
 	// guarded are the Services with poolwarden's finalizer, which one keeps after its pool is gone if the operator is down.
 	guarded sets.Set[refs.Ref]
-	// dependents are the routes and Services that have just one owner, by its UID.
+	// dependents are the objects that have just one owner, by its UID.
 	dependents map[types.UID][]refs.Ref
 }
 
@@ -222,7 +222,7 @@ func list[O resource.Object](ctx context.Context, p *picture, kind resource.Kind
 	defer p.mu.Unlock()
 	for _, object := range objects {
 		add(object)
-		if owners := object.GetOwnerReferences(); len(owners) == 1 && (s.kind == refs.KindService || slices.Contains(routeKinds, s.kind)) {
+		if owners := object.GetOwnerReferences(); len(owners) == 1 {
 			p.dependents[owners[0].UID] = append(p.dependents[owners[0].UID], refs.ObjectOf(s.kind, object).Ref)
 		}
 	}

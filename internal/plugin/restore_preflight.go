@@ -39,8 +39,8 @@ func (r *restoration) preflight(ctx context.Context) error {
 
 func (r *restoration) checkNeighbors(ctx context.Context, target refs.Target) error {
 	p := newPicture(r.cluster)
-	dependents := sourcesIn(target.Namespace, refs.KindHTTPRoute, refs.KindGRPCRoute, refs.KindService)
-	if err := p.load(ctx, append(sourcesIn(target.Namespace, kindNamespace, refs.KindPool), dependents...)...); err != nil {
+	dependents := sourcesIn(target.Namespace, refs.KindHTTPRoute, refs.KindGRPCRoute, refs.KindGrant, refs.KindPool, refs.KindService)
+	if err := p.load(ctx, append(sourcesIn(target.Namespace, kindNamespace), dependents...)...); err != nil {
 		return err
 	}
 	if p.Namespace(target.Namespace).Terminating {

@@ -92,7 +92,7 @@ func objectFor(ts *testscript.TestScript, id string, args ...string) client.Obje
 	case "pool":
 		return fixture.Pool(namespace, name, strings.Join(args, ""))
 	case "grant":
-		return fixture.Grant(namespace, name, args[0])
+		return fixture.Grant(namespace, name, strings.Join(args, ""))
 	case "pod":
 		return fixture.Pod(namespace, name, args[0], args[1])
 	case "httproute":
