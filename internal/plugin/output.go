@@ -1,7 +1,9 @@
 package plugin
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -9,7 +11,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"go.yaml.in/yaml/v2"
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/duration"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -105,9 +107,9 @@ func (t Terminal) print(r report) (err error) {
 	return err
 }
 
-// toYAML follows JSON field tags. sigs.k8s.io/yaml does too, but fails on text with certain control characters.
-func toYAML(value any) ([]byte, error) {
-	text, err := json.Marshal(value)
+// toYAML follows JSON field tags.
+func toYAML(r report) ([]byte, error) {
+	text, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +117,31 @@ func toYAML(value any) ([]byte, error) {
 	if err := utiljson.Unmarshal(text, &fields); err != nil {
 		return nil, err
 	}
-	return yaml.Marshal(fields)
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	err = errors.Join(encoder.Encode(quoteUnprintable(fields)), encoder.Close())
+	return out.Bytes(), err
+}
+
+// quoteUnprintable puts text that will be escaped in double quotes, the one place where YAML has escapes.
+func quoteUnprintable(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, field := range value {
+			value[name] = quoteUnprintable(field)
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = quoteUnprintable(item)
+		}
+	case string:
+		if printable(value) != value {
+			return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: value}
+		}
+	}
+	return value
 }
 
 // notef prints one line that is not part of the answer.

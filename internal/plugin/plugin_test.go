@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
 	"pgregory.net/rapid"
 
 	"github.com/poolwarden/poolwarden/internal/refs"
@@ -55,21 +57,26 @@ func TestAbandoned(t *testing.T) {
 	}
 }
 
-func TestJSONIsPrintableAndExact(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		note := rapid.String().Draw(t, "note")
-		var out strings.Builder
-		terminal := NewTerminal(nil, &out, nil)
-		terminal.Format = JSON
-		if err := terminal.print(checkReport{Notes: []string{note}}); err != nil {
-			t.Fatal(err)
-		}
-		if strings.ContainsFunc(out.String(), func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
-			t.Errorf("printed %q", out.String())
-		}
-		var read checkReport
-		if err := json.Unmarshal([]byte(out.String()), &read); err != nil || read.Notes[0] != note {
-			t.Errorf("read back %q, error %v", read.Notes, err)
-		}
-	})
+func TestFormatsArePrintableAndExact(t *testing.T) {
+	// A YAML emitter leaves most of these as they are, and takes some for line breaks.
+	awkward := rapid.RuneFrom([]rune("a \t\n\u0085\u00a0\u2028\u202e\ufeff\U000e0001"))
+	notes := rapid.SliceOfN(rapid.OneOf(rapid.String(), rapid.StringOf(awkward), rapid.SampledFrom([]string{"no", "1e3", "<<", "~"})), 1, 3)
+	for format, unmarshal := range map[Format]func([]byte, any) error{JSON: json.Unmarshal, YAML: yaml.Unmarshal} {
+		t.Run(string(format), rapid.MakeCheck(func(t *rapid.T) {
+			want := notes.Draw(t, "notes")
+			var out strings.Builder
+			terminal := NewTerminal(nil, &out, nil)
+			terminal.Format = format
+			if err := terminal.print(checkReport{Notes: want}); err != nil {
+				t.Fatal(err)
+			}
+			if strings.ContainsFunc(out.String(), func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+				t.Errorf("printed %q", out.String())
+			}
+			var read checkReport
+			if err := unmarshal([]byte(out.String()), &read); err != nil || !slices.Equal(read.Notes, want) {
+				t.Errorf("read back %q, error %v", read.Notes, err)
+			}
+		}))
+	}
 }

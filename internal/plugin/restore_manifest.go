@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,7 +70,8 @@ func (r *restoration) filePrefix() string {
 
 // save writes the manifest to a new file that only the caller can read, and waits for the disk.
 func (r *restoration) save() (string, error) {
-	text, err := toYAML(r.fresh.Object)
+	// kubectl reads with this library. sigs.k8s.io/yaml wraps it, but fails on text with certain control characters.
+	text, err := yaml.Marshal(r.fresh.Object)
 	if err != nil {
 		return "", err
 	}
