@@ -27,6 +27,7 @@ var poolCRD = refs.Ref{Kind: kindCRD, Name: resource.Pools.Name()}
 type teardown struct {
 	*picture
 
+	entries []entry
 	// order is each entry's place in the manifests.
 	order  map[refs.Ref]int
 	report checkReport
@@ -38,34 +39,49 @@ func CheckDelete(ctx context.Context, cluster *Cluster, terminal Terminal, manif
 	if err != nil {
 		return err
 	}
-	t := &teardown{picture: newPicture(cluster), order: map[refs.Ref]int{}}
-	t.report = checkReport{Objects: total, Checked: len(entries), Findings: []finding{}}
-	namespaces := sets.New[string]()
+	t := newTeardown(newPicture(cluster), entries)
+	if err := t.loadAffected(ctx); err != nil {
+		return err
+	}
+	if !manifests.NamespaceChosen && t.inWrongNamespace() {
+		return fmt.Errorf("the manifests name no namespace, and none of their objects is in namespace %s: pass the right one with -n", manifests.Namespace)
+	}
+	t.check()
+	t.checkUninstall()
+	t.report.Objects, t.report.Checked = total, len(entries)
+	return t.report.finish(terminal)
+}
+
+func newTeardown(p *picture, entries []entry) *teardown {
+	t := &teardown{picture: p, entries: entries, order: map[refs.Ref]int{}, report: checkReport{Findings: []finding{}}}
 	for i, e := range slices.Backward(entries) {
 		t.order[e.Ref] = i
+	}
+	return t
+}
+
+func (t *teardown) loadAffected(ctx context.Context) error {
+	if t.lists(poolCRD) {
+		if _, err := t.loadEverything(ctx); err != nil {
+			return err
+		}
+	}
+	namespaces := sets.New[string]()
+	for _, e := range t.entries {
 		if e.Kind == kindNamespace {
 			namespaces.Insert(e.Name)
 		}
 		namespaces.Insert(e.Namespace)
 	}
-	var withPools []string
-	if t.lists(poolCRD) {
-		if withPools, err = t.loadEverything(ctx); err != nil {
-			return err
-		}
-	}
-	if err := t.loadUsers(ctx, sets.List(namespaces.Delete(metav1.NamespaceAll))...); err != nil {
-		return err
-	}
-	if !manifests.NamespaceChosen && t.inWrongNamespace(entries) {
-		return fmt.Errorf("the manifests name no namespace, and none of their objects is in namespace %s: pass the right one with -n", manifests.Namespace)
-	}
+	return t.loadUsers(ctx, sets.List(namespaces.Delete(metav1.NamespaceAll))...)
+}
 
-	for i, e := range entries {
+func (t *teardown) check() {
+	for i, e := range t.entries {
 		switch {
 		case t.order[e.Ref] != i: // listed twice
 		case e.Ref == poolCRD:
-			t.checkCRD(e, withPools)
+			t.checkCRD(e)
 		case e.Kind == kindNamespace:
 			t.checkNamespace(e)
 		case e.grant != nil:
@@ -74,7 +90,33 @@ func CheckDelete(ctx context.Context, cluster *Cluster, terminal Terminal, manif
 			t.checkTarget(e, e.Ref)
 		}
 	}
-	return t.report.finish(terminal)
+}
+
+// checkUninstall adds what breaks only if the objects that Helm keeps stay.
+// Which tool will do the deleting is not known, so both outcomes must be clean.
+func (t *teardown) checkUninstall() {
+	var kept []object
+	var deleted []entry
+	for _, e := range t.entries {
+		if e.kept {
+			kept = append(kept, object(e.Ref))
+		} else {
+			deleted = append(deleted, e)
+		}
+	}
+	if len(kept) == 0 {
+		return
+	}
+	uninstall := newTeardown(t.picture, deleted)
+	uninstall.check()
+	t.unsure(uninstall.report.Unreadable)
+	added := slices.DeleteFunc(uninstall.report.Findings, func(f finding) bool {
+		return slices.ContainsFunc(t.report.Findings, func(known finding) bool { return known.Object == f.Object && known.Reason == f.Reason })
+	})
+	if len(added) > 0 {
+		t.report.Findings = append(t.report.Findings, added...)
+		t.notef("helm uninstall leaves %s behind, because of %s: keep.", firstFew(describe(kept)), helmResourcePolicy)
+	}
 }
 
 func (t *teardown) lists(ref refs.Ref) bool {
@@ -82,19 +124,32 @@ func (t *teardown) lists(ref refs.Ref) bool {
 	return listed
 }
 
-func (t *teardown) takesNamespace(name string) bool {
-	return t.lists(refs.Ref{Kind: kindNamespace, Name: name})
+// takes reports whether the object goes: by name, with its namespace or with its CRD.
+func (t *teardown) takes(ref refs.Ref) bool {
+	return t.lists(ref) || t.lists(refs.Ref{Kind: kindNamespace, Name: ref.Namespace}) || (ref.Kind == refs.KindPool && t.lists(poolCRD))
 }
 
-// takes reports whether the object goes, by name or with its namespace.
-func (t *teardown) takes(ref refs.Ref) bool { return t.lists(ref) || t.takesNamespace(ref.Namespace) }
+// absent reports whether a pool, a Service or a grant is known not to be in the cluster.
+func (t *teardown) absent(ref refs.Ref) bool {
+	_, found := usage.Target(t, ref)
+	return !found && t.grant(ref) == nil && len(t.gaps(source{ref.Kind, ref.Namespace})) == 0
+}
+
+func (t *teardown) grant(ref refs.Ref) *refs.Grant {
+	for _, grant := range t.Grants(ref.Namespace) {
+		if grant.Ref == ref {
+			return grant
+		}
+	}
+	return nil
+}
 
 // inWrongNamespace catches Helm's output, which often names no namespace, being held against the caller's default one.
-func (t *teardown) inWrongNamespace(entries []entry) bool {
+func (t *teardown) inWrongNamespace() bool {
 	missing := false
-	for _, e := range entries {
-		if e.defaulted && (e.pool != nil || e.service != nil) {
-			if _, found := usage.Target(t, e.Ref); found || len(t.gaps(source{e.Kind, e.Namespace})) > 0 {
+	for _, e := range t.entries {
+		if e.defaulted && e.route == nil {
+			if !t.absent(e.Ref) {
 				return false
 			}
 			missing = true
@@ -116,6 +171,14 @@ func (t *teardown) notef(format string, args ...any) {
 	t.report.Notes = append(t.report.Notes, fmt.Sprintf(format, args...))
 }
 
+// unseen reports an object that is not in the picture.
+func (t *teardown) unseen(ref refs.Ref) {
+	if t.absent(ref) {
+		t.notef("%s is not in the cluster.", ref)
+	}
+	t.unsure(t.gaps(source{ref.Kind, ref.Namespace}))
+}
+
 func (t *teardown) add(e entry, about refs.Ref, f finding) {
 	f.Position, f.Object = e.position, object(about)
 	t.report.Findings = append(t.report.Findings, f)
@@ -133,10 +196,7 @@ func (t *teardown) checkNamespace(e entry) {
 func (t *teardown) checkTarget(e entry, ref refs.Ref) {
 	target, found := usage.Target(t, ref)
 	if !found {
-		gaps := t.gaps(source{ref.Kind, ref.Namespace})
-		if t.unsure(gaps); len(gaps) == 0 {
-			t.notef("%s is not in the cluster.", ref)
-		}
+		t.unseen(ref)
 		return
 	}
 	now := usage.Of(t, target)
@@ -179,14 +239,13 @@ func (t *teardown) checkOrder(u policy.Usage) {
 
 // checkGrant finds the routes that would lose their permission for a pool or a picker that stays.
 func (t *teardown) checkGrant(e entry) {
-	t.unsure(t.gaps(sourcesIn(e.Namespace, refs.KindGrant, refs.KindPool)...))
-	grants := t.Grants(e.Namespace)
-	index := slices.IndexFunc(grants, func(grant *refs.Grant) bool { return grant.Ref == e.Ref })
-	if index < 0 {
+	live := t.grant(e.Ref)
+	if live == nil {
+		t.unseen(e.Ref)
 		return
 	}
-	live := grants[index]
-	grants = slices.DeleteFunc(grants, func(grant *refs.Grant) bool { return t.takes(grant.Ref) })
+	t.unsure(t.gaps(source{refs.KindPool, e.Namespace}))
+	grants := slices.DeleteFunc(t.Grants(e.Namespace), func(grant *refs.Grant) bool { return t.takes(grant.Ref) })
 	for _, ref := range t.managed(e.Namespace) {
 		if t.takes(ref) || !live.Covers(ref) {
 			continue
@@ -208,12 +267,12 @@ func (t *teardown) checkGrant(e entry) {
 	}
 }
 
-func (t *teardown) checkCRD(e entry, namespaces []string) {
+func (t *teardown) checkCRD(e entry) {
 	t.unsure(t.gaps(source{refs.KindPool, metav1.NamespaceAll}))
 	var inUse []refs.Ref
-	for _, ref := range t.managed(namespaces...) {
-		if pool := t.Pool(ref); pool != nil && t.remaining(usage.Of(t, pool.Target)).InUse() {
-			inUse = append(inUse, ref)
+	for _, pool := range t.Pools() {
+		if t.remaining(usage.Of(t, pool.Target)).InUse() {
+			inUse = append(inUse, pool.Ref)
 		}
 	}
 	if len(inUse) > 0 {

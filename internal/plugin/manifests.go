@@ -20,6 +20,8 @@ import (
 
 const kindCRD refs.Kind = "CustomResourceDefinition"
 
+const helmResourcePolicy = "helm.sh/resource-policy"
+
 // Manifests says which files to check.
 type Manifests struct {
 	Paths []string
@@ -36,6 +38,8 @@ type entry struct {
 	position manifest.Position
 	// defaulted is set if the manifest names no namespace.
 	defaulted bool
+	// kept is set if helm uninstall would leave it behind.
+	kept bool
 
 	route   *refs.Route
 	pool    *refs.Pool
@@ -89,7 +93,7 @@ func entryOf(o manifest.Object, namespace string) (e entry, err error) {
 	case is(corev1.GroupName, kindNamespace), is(apiextensionsv1.GroupName, kindCRD):
 		var named metav1.PartialObjectMetadata
 		err = o.Decode(&named)
-		e.Ref = refs.Ref{Kind: refs.Kind(o.Kind.Kind), Name: named.Name}
+		e.Ref, e.kept = refs.Ref{Kind: refs.Kind(o.Kind.Kind), Name: named.Name}, helmKeeps(&named)
 	}
 	return e, err
 }
@@ -101,9 +105,14 @@ func decode[O metav1.Object, S any](e *entry, o manifest.Object, namespace strin
 	if into.SetName(cmp.Or(into.GetName(), into.GetGenerateName())); into.GetName() == "" {
 		return nil, fmt.Errorf("%s: the %s has no metadata.name", o.Position, o.Kind.Kind)
 	}
-	e.defaulted = into.GetNamespace() == ""
+	e.defaulted, e.kept = into.GetNamespace() == "", helmKeeps(into)
 	into.SetNamespace(cmp.Or(into.GetNamespace(), namespace))
 	into.SetDeletionTimestamp(nil) // a saved object may have one, which no apply would set
 	e.Ref = refs.ObjectOf(refs.Kind(o.Kind.Kind), into).Ref
 	return summarize(into), nil
+}
+
+// helmKeeps ignores letter case and spaces, as Helm does.
+func helmKeeps(o metav1.Object) bool {
+	return strings.EqualFold(strings.TrimSpace(o.GetAnnotations()[helmResourcePolicy]), "keep")
 }
