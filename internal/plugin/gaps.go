@@ -40,14 +40,6 @@ func distinctGaps(gaps []gap) []gap {
 	return slices.Compact(gaps)
 }
 
-func describe[T fmt.Stringer](items []T) []string {
-	var lines []string
-	for _, item := range items {
-		lines = append(lines, item.String())
-	}
-	return lines
-}
-
 // gaps returns those of the sources that were tried and are unreadable.
 func (p *picture) gaps(sources ...source) []gap {
 	var gaps []gap
