@@ -10,7 +10,7 @@ import (
 const (
 	// writeInterval is the least time between two writes of one object's status.
 	writeInterval = time.Second
-	// marksGrace is how long status waits for an object's finalizer to be added or removed.
+	// marksGrace is how long other writes wait for finalizers to be added or removed.
 	marksGrace = 15 * time.Second
 	// A write that is undone within contestWindow is contested. Each time it is
 	// made again the wait doubles, up to maxContestedWait.
@@ -30,25 +30,25 @@ type pace struct {
 	content   string
 	wait      time.Duration
 	contested bool
-	// dueSince is when the object's marks were first seen to be due.
-	dueSince time.Time
+	// busySince is when a write first had to wait for protection.
+	busySince time.Time
 }
 
 func newPacer() *pacer { return &pacer{objects: map[refs.Ref]pace{}} }
 
 // before returns how long to wait before any write. Protection goes first,
 // unless it is stuck: status would compete with it, and conflict with its lock.
-func (p *pacer) before(ref refs.Ref, marksDue bool) time.Duration {
+func (p *pacer) before(ref refs.Ref, protectionBusy bool) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	state, now := p.objects[ref], time.Now()
-	if !marksDue {
-		state.dueSince = time.Time{}
-	} else if state.dueSince.IsZero() {
-		state.dueSince = now
+	if !protectionBusy {
+		state.busySince = time.Time{}
+	} else if state.busySince.IsZero() {
+		state.busySince = now
 	}
 	p.objects[ref] = state
-	return max(0, state.wroteAt.Add(writeInterval).Sub(now), state.dueSince.Add(marksGrace).Sub(now))
+	return max(0, state.wroteAt.Add(writeInterval).Sub(now), state.busySince.Add(marksGrace).Sub(now))
 }
 
 // beforeRepeating returns how long to wait before writing content. If that is
@@ -67,12 +67,24 @@ func (p *pacer) beforeRepeating(ref refs.Ref, content string, limit time.Duratio
 	return max(0, min(state.wait, limit)-elapsed)
 }
 
+// writeStatus calls write, or returns how long to wait if it is too soon to write content.
+func (p *pacer) writeStatus(ref refs.Ref, protectionBusy bool, content string, write func() error) (time.Duration, error) {
+	if wait := max(p.before(ref, protectionBusy), p.beforeRepeating(ref, content, maxContestedWait)); wait > 0 {
+		return wait, nil
+	}
+	if err := write(); err != nil {
+		return 0, err
+	}
+	p.wrote(ref, content)
+	return 0, nil
+}
+
 // wrote records a write.
 func (p *pacer) wrote(ref refs.Ref, content string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	before := p.objects[ref]
-	state := pace{wroteAt: time.Now(), content: content, wait: writeInterval, dueSince: before.dueSince}
+	state := pace{wroteAt: time.Now(), content: content, wait: writeInterval, busySince: before.busySince}
 	if before.contested {
 		state.wait = min(2*before.wait, maxContestedWait)
 	}

@@ -85,15 +85,9 @@ func (r *poolStatus) reconcile(ctx context.Context, ref refs.Ref) (time.Duration
 	if err != nil {
 		return 0, err
 	}
-	content := string(pool.UID) + string(encoded)
-	if wait := max(r.pacer.before(ref, r.marksDue(u)), r.pacer.beforeRepeating(ref, content, maxContestedWait)); wait > 0 {
-		return wait, nil
-	}
-	if err := write.Parents(ctx, r.Client, pool, edit); err != nil {
-		return 0, err
-	}
-	r.pacer.wrote(ref, content)
-	return 0, nil
+	return r.pacer.writeStatus(ref, r.marksDue(u), string(pool.UID)+string(encoded), func() error {
+		return write.Parents(ctx, r.Client, pool, edit)
+	})
 }
 
 func (r *poolStatus) entries(pool *refs.Pool, u policy.Usage) []inferencev1.ParentStatus {

@@ -46,14 +46,12 @@ func (r *serviceStatus) reconcile(ctx context.Context, ref refs.Ref) (time.Durat
 		r.pacer.forget(ref)
 	}
 	if !equality.Semantic.DeepEqual(conditions, service.Conditions) {
-		content := fmt.Sprint(service.UID, wanted)
-		if wait := max(r.pacer.before(ref, r.marksDue(u)), r.pacer.beforeRepeating(ref, content, maxContestedWait)); wait > 0 {
-			return wait, nil
+		wait, err := r.pacer.writeStatus(ref, r.marksDue(u), fmt.Sprint(service.UID, wanted), func() error {
+			return write.ServiceConditions(ctx, r.Client, service, conditions)
+		})
+		if wait > 0 || err != nil {
+			return wait, err
 		}
-		if err := write.ServiceConditions(ctx, r.Client, service, conditions); err != nil {
-			return 0, err
-		}
-		r.pacer.wrote(ref, content)
 		r.Events.Transitions(service.Object, service.Conditions, conditions)
 	}
 	return policy.RefusalExpiresIn(conditions, time.Now()), nil
