@@ -50,7 +50,8 @@ func (s *shadows) sync(ctx context.Context, pool *refs.Pool, owner *v1alpha1.Poo
 		s.pacer.forget(pool.Ref)
 		return status.NoShadow(), 0, s.Remove(ctx, pool.Key())
 	}
-	if s.UpToDate(pool, owner.UID) {
+	want := shadow.Desired(pool, owner.UID)
+	if s.UpToDate(want) {
 		return status.Shadow(pool, nil), 0, nil
 	}
 	// A write that failed backs off like one that was undone, however often the pool is reconciled.
@@ -58,7 +59,7 @@ func (s *shadows) sync(ctx context.Context, pool *refs.Pool, owner *v1alpha1.Poo
 	if wait := s.pacer.beforeRepeating(pool.Ref, content, maxRetryWait); wait > 0 {
 		return asBefore, wait, nil
 	}
-	err := s.Ensure(ctx, pool, owner.UID)
+	err := s.Ensure(ctx, want)
 	switch {
 	case isStale(err):
 		return asBefore, 0, err

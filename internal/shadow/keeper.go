@@ -1,12 +1,9 @@
 package shadow
 
 import (
-	"cmp"
 	"context"
-	"errors"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
@@ -17,12 +14,6 @@ import (
 	"github.com/poolwarden/poolwarden/internal/informer"
 	"github.com/poolwarden/poolwarden/internal/refs"
 	"github.com/poolwarden/poolwarden/internal/resource"
-)
-
-// These end when the Service in the way goes; to try again before that is of no use.
-var (
-	ErrNameTaken   = errors.New("it belongs to someone else, and is left alone")
-	ErrTerminating = errors.New("it is being deleted, and comes back once it has gone")
 )
 
 // onlyCreate is a resource version that no Service has. An apply locked to it
@@ -46,45 +37,29 @@ func NewKeeper(c client.Client, f *informer.Factory, services *informer.Store[re
 	})}
 }
 
-// UpToDate reports whether the cache shows a pool's shadow Service as Ensure would leave it.
-func (k *Keeper) UpToDate(pool *refs.Pool, poolUsage types.UID) bool {
-	have, want := k.Shadows.Get(serviceKey(pool.Key())), Desired(pool, poolUsage)
-	return have != nil && have.DeletionTimestamp == nil && have.Spec.ClusterIP == corev1.ClusterIPNone &&
-		hasAll(have, want) && equality.Semantic.DeepEqual(withoutLeftovers(have, want), have)
+// UpToDate reports whether the cache shows a shadow Service as Ensure would leave it.
+func (k *Keeper) UpToDate(want *corev1.Service) bool {
+	needed, err := repairFor(k.Shadows.Get(client.ObjectKeyFromObject(want)), want)
+	return err == nil && needed == repair{}
 }
 
-// Ensure gives a pool its shadow Service, owned by the PoolUsage with the given UID.
-func (k *Keeper) Ensure(ctx context.Context, pool *refs.Pool, poolUsage types.UID) error {
-	want := Desired(pool, poolUsage)
+// Ensure creates or repairs the shadow Service that Desired returned.
+func (k *Keeper) Ensure(ctx context.Context, want *corev1.Service) error {
 	have, err := k.find(ctx, client.ObjectKeyFromObject(want))
 	if err != nil {
 		return err
-	} else if have == nil {
-		return k.apply(ctx, want, "")
 	}
-	if _, ours := PoolOf(have); !ours {
-		return ErrNameTaken
+	needed, err := repairFor(have, want)
+	switch {
+	case needed.delete:
+		have, err = nil, k.delete(ctx, have)
+	case needed.patchTo != nil:
+		have, err = needed.patchTo, k.client.Patch(ctx, needed.patchTo, client.MergeFromWithOptions(have, client.MergeFromWithOptimisticLock{}))
 	}
-	if have.DeletionTimestamp != nil {
-		return ErrTerminating
+	if err != nil || !needed.apply {
+		return err
 	}
-	if have.Spec.ClusterIP != corev1.ClusterIPNone {
-		// Nothing can be made headless afterwards.
-		if err := k.delete(ctx, have); err != nil {
-			return err
-		}
-		return k.apply(ctx, want, "")
-	}
-	if cleaned := withoutLeftovers(have, want); !equality.Semantic.DeepEqual(cleaned, have) {
-		if err := k.client.Patch(ctx, cleaned, client.MergeFromWithOptions(have, client.MergeFromWithOptimisticLock{})); err != nil {
-			return err
-		}
-		have = cleaned
-	}
-	if hasAll(have, want) {
-		return nil
-	}
-	return k.apply(ctx, want, have.ResourceVersion)
+	return k.apply(ctx, have, want)
 }
 
 // Remove deletes a pool's shadow Service, if it has one.
@@ -128,7 +103,11 @@ func (k *Keeper) delete(ctx context.Context, service *corev1.Service) error {
 }
 
 // apply is always locked, so that it never lands on a Service that we have not seen to be ours.
-func (k *Keeper) apply(ctx context.Context, want *corev1.Service, resourceVersion string) error {
+func (k *Keeper) apply(ctx context.Context, have, want *corev1.Service) error {
+	resourceVersion := onlyCreate
+	if have != nil {
+		resourceVersion = have.ResourceVersion
+	}
 	spec := corev1apply.ServiceSpec().WithType(want.Spec.Type).WithClusterIP(want.Spec.ClusterIP).
 		WithIPFamilyPolicy(*want.Spec.IPFamilyPolicy).WithPublishNotReadyAddresses(false).WithSelector(want.Spec.Selector)
 	for _, port := range want.Spec.Ports {
@@ -137,7 +116,7 @@ func (k *Keeper) apply(ctx context.Context, want *corev1.Service, resourceVersio
 	}
 	owner := want.OwnerReferences[0]
 	return k.client.Apply(ctx, corev1apply.Service(want.Name, want.Namespace).
-		WithResourceVersion(cmp.Or(resourceVersion, onlyCreate)).
+		WithResourceVersion(resourceVersion).
 		WithLabels(want.Labels).WithAnnotations(want.Annotations).WithSpec(spec).
 		WithOwnerReferences(metav1apply.OwnerReference().
 			WithAPIVersion(owner.APIVersion).WithKind(owner.Kind).WithName(owner.Name).WithUID(owner.UID).WithController(true)),

@@ -4,25 +4,18 @@ package shadow
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/utils/ptr"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/refs"
 )
-
-// describingKeys are the labels and annotations that come and go with the pool's spec.
-var describingKeys = []string{v1alpha1.PoolKey, v1alpha1.PickerKey, v1alpha1.PickerPortKey, v1alpha1.FailureModeKey}
 
 // Desired returns a pool's shadow Service. The pool's own labels are left out:
 // they would hand the Service to whatever prunes by them.
@@ -93,54 +86,4 @@ func PoolOf(service metav1.Object) (pool string, ours bool) {
 
 func isPoolUsage(owner metav1.OwnerReference) bool {
 	return owner.Kind == v1alpha1.PoolUsageKind && owner.APIVersion == v1alpha1.GroupVersion.String()
-}
-
-// withoutLeftovers returns the Service less what an apply might not take away,
-// because a restore or an edit has given it another field manager.
-func withoutLeftovers(have, want *corev1.Service) *corev1.Service {
-	cleaned := have.DeepCopy()
-	for _, key := range describingKeys {
-		if _, wanted := want.Labels[key]; !wanted {
-			delete(cleaned.Labels, key)
-		}
-		if _, wanted := want.Annotations[key]; !wanted {
-			delete(cleaned.Annotations, key)
-		}
-	}
-	owner := want.OwnerReferences[0]
-	if slices.ContainsFunc(have.OwnerReferences, func(o metav1.OwnerReference) bool { return isPoolUsage(o) && o.UID != owner.UID }) {
-		cleaned.OwnerReferences = append(slices.DeleteFunc(cleaned.OwnerReferences, isPoolUsage), owner)
-	}
-	for _, port := range have.Spec.Ports {
-		if !slices.ContainsFunc(want.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port.Port && p.Protocol == port.Protocol }) {
-			cleaned.Spec.Ports = want.Spec.Ports
-		}
-	}
-	return cleaned
-}
-
-// hasAll reports whether a Service has every field that we set.
-func hasAll(have, want *corev1.Service) bool {
-	return isSubset(want.Labels, have.Labels) && isSubset(want.Annotations, have.Annotations) &&
-		containsAll(have.OwnerReferences, want.OwnerReferences) && containsAll(have.Spec.Ports, want.Spec.Ports) &&
-		maps.Equal(have.Spec.Selector, want.Spec.Selector) && !have.Spec.PublishNotReadyAddresses &&
-		ptr.Equal(have.Spec.IPFamilyPolicy, want.Spec.IPFamilyPolicy)
-}
-
-func isSubset(part, whole map[string]string) bool {
-	for key, value := range part {
-		if whole[key] != value {
-			return false
-		}
-	}
-	return true
-}
-
-func containsAll[T any](have, want []T) bool {
-	for _, wanted := range want {
-		if !slices.ContainsFunc(have, func(item T) bool { return equality.Semantic.DeepEqual(item, wanted) }) {
-			return false
-		}
-	}
-	return true
 }
