@@ -59,7 +59,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, options Options) (err error) {
-	if c.env, err = newEnvironment(ctx, options); err != nil {
+	if c.env, err = newEnvironment(ctx, c.Dir, options); err != nil {
 		return err
 	}
 	// In a directory of envtest's own, the certificates would not outlast a restart.
@@ -77,9 +77,9 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 	return c.RestartControllerManager(ctx)
 }
 
-func newEnvironment(ctx context.Context, options Options) (*envtest.Environment, error) {
-	etcd, etcdErr := Tool(ctx, "etcd")
-	apiServer, apiServerErr := Tool(ctx, "kube-apiserver")
+func newEnvironment(ctx context.Context, dir string, options Options) (*envtest.Environment, error) {
+	etcd, etcdErr := tetheredTool(ctx, dir, "etcd")
+	apiServer, apiServerErr := tetheredTool(ctx, dir, "kube-apiserver")
 	kubectl, kubectlErr := Tool(ctx, "kubectl")
 	if err := errors.Join(etcdErr, apiServerErr, kubectlErr); err != nil {
 		return nil, err

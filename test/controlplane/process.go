@@ -16,19 +16,21 @@ type Process struct {
 	// LogFile receives the program's standard output and standard error.
 	LogFile string
 
-	cmd    *exec.Cmd
-	exited chan struct{}
-	err    error
+	program string
+	cmd     *exec.Cmd
+	exited  chan struct{}
+	err     error
 }
 
-// StartProcess starts a program, which runs until it is stopped or killed.
+// StartProcess starts a program, which runs until it is stopped or killed, or this process ends.
 func StartProcess(logFile, program string, args ...string) (*Process, error) {
 	log, err := os.Create(logFile)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	p := &Process{LogFile: logFile, cmd: exec.CommandContext(context.Background(), program, args...), exited: make(chan struct{})}
+	cmd := exec.CommandContext(context.Background(), tether, append([]string{program}, args...)...)
+	p := &Process{LogFile: logFile, program: program, cmd: cmd, exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func (p *Process) Stop() error {
 		p.Kill()
 	}
 	if p.err != nil {
-		return fmt.Errorf("%s: %w\n%s", p.cmd.Path, p.err, p.logTail())
+		return fmt.Errorf("%s: %w\n%s", p.program, p.err, p.logTail())
 	}
 	return nil
 }
