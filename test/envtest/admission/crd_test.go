@@ -22,13 +22,14 @@ func poolCRD() client.Object { return crd(resource.Pools.Name()) }
 
 func TestTheCRDGuard(t *testing.T) {
 	s := alone(t)
-	s.serve(controlplane.OperatorOptions{})
+	metrics := s.metricsOf(s.serve(controlplane.OperatorOptions{}))
 	m := s.deploy(s.newModel())
 
 	s.refused(s.alice.delete(poolCRD(), client.DryRunAll), "deletes every pool")
 	refusal := s.alice.delete(poolCRD())
 	s.refused(refusal, "deletes every pool")
 	s.untouched(poolCRD(), m.pool)
+	s.Expect(s.counter(metrics, "poolwarden_refusals_total", `kind="CustomResourceDefinition"`)).To(BeEquivalentTo(1), "the dry run does not count")
 
 	s.follow(refusal.err.Error(), "kubectl annotate")
 	s.silent(s.alice.delete(poolCRD()))
