@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -44,7 +45,7 @@ func (h *Handlers) Register(server webhook.Server) {
 
 // serve adapts a handler that returns an error only for a review that it cannot make sense of.
 func serve(handle func(context.Context, admission.Request) (admission.Response, error)) http.Handler {
-	return &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+	return &admission.Webhook{LogConstructor: logAbout, Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
 		ctx, cancel := context.WithTimeout(ctx, readTimeout)
 		defer cancel()
 		response, err := handle(ctx, request)
@@ -53,6 +54,14 @@ func serve(handle func(context.Context, admission.Request) (admission.Response, 
 		}
 		return response
 	})}
+}
+
+// logAbout replaces the default, which formats six fields twice for every review although nothing is logged.
+func logAbout(base logr.Logger, request *admission.Request) logr.Logger {
+	if request == nil {
+		return base
+	}
+	return base.WithValues("object", request.Kind.Kind+" "+request.Namespace+"/"+request.Name)
 }
 
 func respond(verdict policy.Verdict) admission.Response {
