@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"encoding/json"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -32,6 +33,15 @@ func TestParseTarget(t *testing.T) {
 	} {
 		if got, err := ParseTarget(strings.Fields(args), "n"); got != want || (err == nil) == (want == refs.Ref{}) {
 			t.Errorf("%q: got %v and error %v, want %v", args, got, err, want)
+		}
+	}
+}
+
+func TestAShellReadsAPrintedPathBack(t *testing.T) {
+	for _, path := range []string{"saved/a_b.yaml", "/home/o'brien/a.yaml", "my files/a.yaml", `a\b`, "#a", "~a", "$HOME", `a"b`, "été"} {
+		got, err := exec.CommandContext(t.Context(), "sh", "-c", "printf %s "+shellWord(path)).Output()
+		if err != nil || string(got) != path {
+			t.Errorf("%s came back as %s, with error %v", path, got, err)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -103,10 +105,16 @@ func (r *restoration) gone() error {
 		r.Target, age(newest.ModTime()), shellWord(filepath.Join(r.Dir, newest.Name())))
 }
 
-// shellWord quotes a path in the one way that suits both POSIX shells and PowerShell.
+var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
+
+// shellWord quotes a path for a POSIX shell, or on Windows for PowerShell.
 func shellWord(path string) string {
-	if strings.ContainsAny(path, " \"$&()*;<>?`|") {
-		return "'" + path + "'"
+	if plainWord.MatchString(filepath.ToSlash(path)) {
+		return path
 	}
-	return path
+	apostrophe := `'\''`
+	if runtime.GOOS == "windows" {
+		apostrophe = `''`
+	}
+	return "'" + strings.ReplaceAll(path, "'", apostrophe) + "'"
 }
