@@ -28,6 +28,8 @@ playground-down: ## Stop the playground.
 
 .PHONY: test
 test: tools ## Run every test. RACE=1 adds the race detector.
+	@# Compile on every core first: -p 1, which keeps the suites apart, would also do that one package at a time.
+	@go list $(if $(RACE),-race) -export -test -deps ./... >/dev/null
 	go test $(if $(RACE),-race) -count=1 -p 1 -timeout 30m ./...
 
 .PHONY: soak
