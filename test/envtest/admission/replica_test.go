@@ -166,7 +166,6 @@ func (s *story) metricsOf(operator *controlplane.Operator) *rest.Config {
 	s.Kubectl("create", "clusterrolebinding", s.Namespace, "--clusterrole=system:monitoring", "--serviceaccount="+s.Namespace+":scraper")
 	account, err := cluster.ServiceAccount(s.T.Context(), s.Namespace, "scraper")
 	s.Expect(err).NotTo(HaveOccurred())
-	s.Eventually(operator.Log).Should(ContainSubstring("Serving metrics server")) // readiness does not wait for it
 	return &rest.Config{
 		Host: fmt.Sprintf("https://127.0.0.1:%d", operator.MetricsPort), BearerToken: account.BearerToken,
 		TLSClientConfig: rest.TLSClientConfig{Insecure: true},
