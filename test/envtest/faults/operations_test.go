@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -91,11 +90,14 @@ func (a putPod) do(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
-	return r.editStatus(ctx, a.At, func(object client.Object) {
-		pod := object.(*corev1.Pod)
-		wanted.Status.QOSClass = pod.Status.QOSClass
-		pod.Status = wanted.Status
-	})
+	object, found := r.fetch(ctx, a.At)
+	if !found {
+		return nil
+	}
+	pod := object.(*corev1.Pod)
+	wanted.Status.QOSClass = pod.Status.QOSClass
+	pod.Status = wanted.Status
+	return r.update(ctx, pod, func() error { return r.cluster.Client.Status().Update(ctx, pod) })
 }
 
 // putGrant lets the routes of From's kind and namespace use To, or all of its kind if it has no name.
@@ -157,15 +159,22 @@ type strip struct {
 }
 
 func (a strip) do(ctx context.Context, r *run) error {
-	return r.edit(ctx, a.At, func(object client.Object) {
-		if carries(object, v1alpha1.Finalizer) {
+	object, found := r.fetch(ctx, a.At)
+	if !found {
+		return nil
+	}
+	protected := carries(object, v1alpha1.Finalizer)
+	object.SetFinalizers(nil)
+	object.SetLabels(nil)
+	if a.Force {
+		setAnnotation(object, v1alpha1.ProtectionAnnotation, string(v1alpha1.ModeNone))
+	}
+	return r.update(ctx, object, func() error {
+		err := r.cluster.Client.Update(ctx, object)
+		if err == nil && protected {
 			r.tally.fault("PUT without the finalizer")
 		}
-		object.SetFinalizers(nil)
-		object.SetLabels(nil)
-		if a.Force {
-			setAnnotation(object, v1alpha1.ProtectionAnnotation, string(v1alpha1.ModeNone))
-		}
+		return err
 	})
 }
 
@@ -176,18 +185,28 @@ type wipeStatus struct {
 }
 
 func (a wipeStatus) do(ctx context.Context, r *run) error {
-	return r.editStatus(ctx, a.At, func(object client.Object) {
-		r.tally.fault("status wiped")
-		switch object := object.(type) {
-		case *corev1.Service:
-			object.Status.Conditions = nil
-		case *v1alpha1.PoolUsage:
-			object.Status = v1alpha1.PoolUsageStatus{}
-		case *inferencev1.InferencePool:
-			if object.Status.Parents = []inferencev1.ParentStatus{}; a.Own {
-				object.Status.Parents = []inferencev1.ParentStatus{{ControllerName: "example.com/gateway", ParentRef: inferencev1.ParentReference{Name: otherGateway}}}
-			}
+	object, found := r.fetch(ctx, a.At)
+	if !found {
+		return nil
+	}
+	var published bool
+	switch object := object.(type) {
+	case *corev1.Service:
+		published, object.Status.Conditions = len(object.Status.Conditions) > 0, nil
+	case *v1alpha1.PoolUsage:
+		published, object.Status = len(object.Status.Conditions) > 0, v1alpha1.PoolUsageStatus{}
+	case *inferencev1.InferencePool:
+		published, object.Status.Parents = hasParent(object, object.Name), []inferencev1.ParentStatus{}
+		if a.Own {
+			object.Status.Parents = []inferencev1.ParentStatus{{ControllerName: "example.com/gateway", ParentRef: inferencev1.ParentReference{Name: otherGateway}}}
 		}
+	}
+	return r.update(ctx, object, func() error {
+		err := r.cluster.Client.Status().Update(ctx, object)
+		if err == nil && published {
+			r.tally.fault("status wiped")
+		}
+		return err
 	})
 }
 
@@ -198,9 +217,9 @@ type remove struct {
 }
 
 func (a remove) do(ctx context.Context, r *run) error {
-	object := r.object(a.At)
-	if r.cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object) != nil {
-		return nil //nolint:nilerr // there is nothing to delete
+	object, found := r.fetch(ctx, a.At)
+	if !found {
+		return nil
 	}
 	c := r.cluster.Client
 	if a.BySystem {
@@ -277,71 +296,4 @@ func (r *run) install(object client.Object, s stack) {
 	if s == underOwner {
 		object.SetOwnerReferences([]metav1.OwnerReference{r.owner})
 	}
-}
-
-// put creates an object, or updates the one that is there.
-func (r *run) put(ctx context.Context, at place, change func(client.Object)) error {
-	object := r.object(at)
-	if err := r.cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object); !apierrors.IsNotFound(err) {
-		if err != nil {
-			return nil //nolint:nilerr // the API server is away
-		}
-		return r.update(ctx, object, change, func() error { return r.cluster.Client.Update(ctx, object) })
-	}
-	change(object)
-	return r.send(ctx, object, request{}, func() error { return r.cluster.Client.Create(ctx, object) })
-}
-
-func (r *run) edit(ctx context.Context, at place, change func(client.Object)) error {
-	object := r.object(at)
-	if r.cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object) != nil {
-		return nil //nolint:nilerr // there is nothing to edit
-	}
-	return r.update(ctx, object, change, func() error { return r.cluster.Client.Update(ctx, object) })
-}
-
-func (r *run) editStatus(ctx context.Context, at place, change func(client.Object)) error {
-	object := r.object(at)
-	if r.cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object) != nil {
-		return nil //nolint:nilerr // there is nothing to edit
-	}
-	return r.update(ctx, object, change, func() error { return r.cluster.Client.Status().Update(ctx, object) })
-}
-
-func (r *run) update(ctx context.Context, object client.Object, change func(client.Object), write func() error) error {
-	change(object)
-	forced := object.GetAnnotations()[v1alpha1.ProtectionAnnotation] == string(v1alpha1.ModeNone)
-	return r.send(ctx, object, request{version: object.GetResourceVersion(), forced: forced}, write)
-}
-
-// send makes one write, counts it, and keeps what the model needs to know about it.
-// Any answer is a fair outcome, but for one that shows that the test sent nonsense.
-func (r *run) send(ctx context.Context, object client.Object, sent request, write func() error) (err error) {
-	sent.uid = object.GetUID()
-	wasTerminating, unbroken := terminating(object), r.replicas.watchWebhooks()
-	if sent.sent, err = r.journal.now(ctx); err != nil {
-		return err
-	}
-	answer := write()
-	if sent.answered, err = r.journal.now(ctx); err != nil {
-		return err
-	}
-	sent.guarded = unbroken()
-	denied := answer != nil && strings.Contains(answer.Error(), "denied the request")
-	sent.refused = denied && strings.Contains(answer.Error(), "is in use, and was not deleted")
-	if answer == nil || denied {
-		r.tally.operation(denied)
-	} else if apierrors.IsInvalid(answer) && !wasTerminating {
-		return answer
-	}
-	// A PUT that left its version in place must not be taken for the write that replaced it.
-	rejected := apierrors.IsConflict(answer) || apierrors.IsInvalid(answer) || apierrors.IsForbidden(answer)
-	sent.finishing = answer == nil && sent.version != "" && wasTerminating && len(object.GetFinalizers()) == 0
-	unchanged := answer == nil && object.GetResourceVersion() == sent.version && !sent.finishing
-	if sent.uid != "" && (sent.version == "" || !rejected && !unchanged) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.requests = append(r.requests, sent)
-	}
-	return nil
 }

@@ -16,10 +16,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/poolwarden/poolwarden/internal/names"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 )
-
-const operatorNamespace = "poolwarden-system"
 
 // replicas keeps one operator running, as a Deployment would.
 type replicas struct {
@@ -146,7 +145,7 @@ func (f *replicas) freeze(ctx context.Context) error {
 	}
 	f.current, f.options.WebhookPort = second, second.WebhookPort
 	if f.webhooks {
-		if err := f.cluster.RouteWebhooks(ctx, operatorNamespace, second.WebhookPort); err != nil {
+		if err := f.cluster.RouteWebhooks(ctx, names.DefaultNamespace, second.WebhookPort); err != nil {
 			return err
 		}
 	}
@@ -185,5 +184,5 @@ func (f *replicas) leader(ctx context.Context) string {
 }
 
 func lease() *coordinationv1.Lease {
-	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: operatorNamespace, Name: "poolwarden"}}
+	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: names.DefaultNamespace, Name: names.Lease}}
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/poolwarden/poolwarden/internal/names"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 )
 
@@ -86,7 +87,7 @@ func (r *run) open(ctx context.Context, h history, logDir string) (err error) {
 	if r.journal, err = openJournal(ctx, r.etcd); err != nil {
 		return err
 	}
-	account, err := r.cluster.ServiceAccount(ctx, operatorNamespace, "poolwarden")
+	account, err := r.cluster.ServiceAccount(ctx, names.DefaultNamespace, names.ServiceAccount)
 	if err != nil {
 		return err
 	}
@@ -242,8 +243,8 @@ func (r *run) finishOthers(ctx context.Context, which func(resource, client.Obje
 				continue
 			}
 			object := stored.DeepCopyObject().(client.Object)
-			drop := func(object client.Object) { controllerutil.RemoveFinalizer(object, otherFinalizer) }
-			if err := r.update(ctx, object, drop, func() error { return r.cluster.Client.Update(ctx, object) }); err != nil {
+			controllerutil.RemoveFinalizer(object, otherFinalizer)
+			if err := r.update(ctx, object, func() error { return r.cluster.Client.Update(ctx, object) }); err != nil {
 				return err
 			}
 		}

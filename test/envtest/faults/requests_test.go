@@ -1,0 +1,73 @@
+package faults
+
+import (
+	"context"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+)
+
+// put creates an object, or updates the one that is there.
+func (r *run) put(ctx context.Context, at place, change func(client.Object)) error {
+	object, found := r.fetch(ctx, at)
+	change(object)
+	if found {
+		return r.update(ctx, object, func() error { return r.cluster.Client.Update(ctx, object) })
+	}
+	return r.send(ctx, object, request{}, func() error { return r.cluster.Client.Create(ctx, object) })
+}
+
+// fetch reads an object. If there is none, or no API server, it returns one with only its name.
+func (r *run) fetch(ctx context.Context, at place) (_ client.Object, found bool) {
+	object := r.object(at)
+	return object, r.cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), object) == nil
+}
+
+func (r *run) edit(ctx context.Context, at place, change func(client.Object)) error {
+	object, found := r.fetch(ctx, at)
+	if !found {
+		return nil
+	}
+	change(object)
+	return r.update(ctx, object, func() error { return r.cluster.Client.Update(ctx, object) })
+}
+
+func (r *run) update(ctx context.Context, object client.Object, write func() error) error {
+	forced := object.GetAnnotations()[v1alpha1.ProtectionAnnotation] == string(v1alpha1.ModeNone)
+	return r.send(ctx, object, request{version: object.GetResourceVersion(), forced: forced}, write)
+}
+
+// send makes one write, counts it, and keeps what the model needs to know about it.
+// Any answer is a fair outcome, but for one that shows that the test sent nonsense.
+func (r *run) send(ctx context.Context, object client.Object, sent request, write func() error) (err error) {
+	sent.uid = object.GetUID()
+	wasTerminating, unbroken := terminating(object), r.replicas.watchWebhooks()
+	if sent.sent, err = r.journal.now(ctx); err != nil {
+		return err
+	}
+	answer := write()
+	if sent.answered, err = r.journal.now(ctx); err != nil {
+		return err
+	}
+	sent.guarded = unbroken()
+	denied := answer != nil && strings.Contains(answer.Error(), "denied the request")
+	sent.refused = denied && strings.Contains(answer.Error(), "is in use, and was not deleted")
+	if answer == nil || denied {
+		r.tally.operation(denied)
+	} else if apierrors.IsInvalid(answer) && !wasTerminating {
+		return answer
+	}
+	// A PUT that left its version in place must not be taken for the write that replaced it.
+	rejected := apierrors.IsConflict(answer) || apierrors.IsInvalid(answer) || apierrors.IsForbidden(answer)
+	sent.finishing = answer == nil && sent.version != "" && wasTerminating && len(object.GetFinalizers()) == 0
+	unchanged := answer == nil && object.GetResourceVersion() == sent.version && !sent.finishing
+	if sent.uid != "" && (sent.version == "" || !rejected && !unchanged) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.requests = append(r.requests, sent)
+	}
+	return nil
+}
