@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,15 +24,18 @@ func (c call) String() string {
 }
 
 var (
-	reads = []call{
+	watched = []resource{pools, services, httpRoutes, grpcRoutes, grants, namespaces, poolUsages, crds, podSlices, pods}
+	reads   = []call{
 		{"list", httpRoutes, ""}, {"list", grpcRoutes, ""}, {"list", grants, ""}, {"list", pools, ""},
-		{"get", namespaces, ""}, {"get", crds, ""}, {"get", pools, ""}, {"get", services, ""}, {"get", httpRoutes, ""},
+		{"get", httpRoutes, ""}, {"get", grpcRoutes, ""}, {"get", grants, ""}, {"get", pools, ""},
+		{"get", namespaces, ""}, {"get", crds, ""}, {"get", services, ""},
 	}
+	// writes are all that the operator makes, but for those to its own Lease, Secret and webhook configurations.
 	writes = []call{
 		{"patch", pools, ""}, {"patch", pools, "status"},
-		{"patch", services, ""}, {"patch", services, "status"}, {"delete", services, ""},
+		{"patch", services, ""}, {"patch", services, "status"}, {"apply", services, ""}, {"delete", services, ""},
 		{"create", poolUsages, ""}, {"update", poolUsages, "status"}, {"delete", poolUsages, ""},
-		{"create", "events", ""},
+		{"create", "events", ""}, {"patch", "events", ""},
 	}
 )
 
@@ -57,6 +61,8 @@ const (
 	stall = 400 * time.Millisecond
 )
 
+func (e effect) kills() bool { return e == killBefore || e == killAfter }
+
 var (
 	readEffects  = []effect{answer410, answer429, answer500, answer503, answer504, dropRequest, stallRequest, stallResponse}
 	writeEffects = []effect{answer429, answer500, answer503, answer504, dropRequest, stallRequest, stallResponse, failAfter, dropAfter, landLate}
@@ -71,6 +77,19 @@ type disturb struct {
 	Call   call
 	Effect effect
 	Times  int
+}
+
+func (a disturb) kind() string {
+	switch {
+	case a.Effect.kills():
+		return string(a.Effect) + " " + a.Call.String()
+	case a.Call.Verb == "watch":
+		return "watch expired: " + string(a.Call.Resource)
+	case slices.Contains(reads, a.Call):
+		return "read: " + string(a.Effect)
+	default:
+		return "write: " + string(a.Effect)
+	}
 }
 
 func (a disturb) do(_ context.Context, r *run) error {
@@ -95,13 +114,15 @@ type delayWatch struct {
 	For      time.Duration
 }
 
+func (a delayWatch) kind() string { return "watch delayed: " + string(a.Resource) }
+
 func (a delayWatch) do(_ context.Context, r *run) error {
 	before, release := r.journal.changesTo(a.Resource), r.proxy.HoldWatches(string(a.Resource))
 	r.background.Go(func() error {
 		defer release()
 		time.Sleep(a.For)
 		if r.journal.changesTo(a.Resource) > before && len(r.injector.watchesOf(a.Resource)) > 0 {
-			r.tally.fault("watch delayed")
+			r.tally.fault(a)
 		}
 		return nil
 	})
@@ -114,15 +135,27 @@ type cutWatch struct {
 	Expire   bool
 }
 
+func (a cutWatch) kind() string {
+	if a.Expire {
+		return a.expiry(1).kind()
+	}
+	return "watch cut: " + string(a.Resource)
+}
+
+func (a cutWatch) expiry(watches int) disturb {
+	return disturb{call{"watch", a.Resource, ""}, answer410, watches}
+}
+
 func (a cutWatch) do(_ context.Context, r *run) error {
 	open := len(r.injector.watchesOf(a.Resource))
-	if open == 0 {
+	switch {
+	case open == 0:
 		return nil
-	}
-	if a.Expire {
-		r.injector.arm(&trap{disturb: disturb{call{"watch", a.Resource, ""}, answer410, open}})
+	case a.Expire:
+		r.injector.arm(&trap{disturb: a.expiry(open)})
+	default:
+		r.tally.fault(a)
 	}
 	r.injector.cut(a.Resource)
-	r.tally.fault("watch cut")
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	etcd "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/test/controlplane"
@@ -49,6 +51,11 @@ func TestMain(m *testing.M) {
 	})
 }
 
+const shortHistory = 600
+
+// busiest are the flags under which the operator makes every kind of watch and write.
+var busiest = settings{Webhooks: true, Shadows: "in-use", PoolStatus: "in-use"}
+
 // The soak takes these in turn. The lengths have no common factor, so each slow fault meets each set of flags.
 var (
 	flagSets = []settings{
@@ -57,7 +64,7 @@ var (
 		{Webhooks: true, Shadows: "in-use", PoolStatus: "in-use"},
 		{Webhooks: false, Shadows: "always", PoolStatus: "held"},
 	}
-	slowFaults = [][]action{
+	slowFaults = [][]fault{
 		{revoke{httpRoutes}, reinstall{grpcRoutes}},
 		{freezeLeader{}, revoke{grants}},
 		{restartAPIServer{}},
@@ -66,6 +73,27 @@ var (
 	}
 )
 
+// everyFault returns one fault of each kind that a soak must see strike.
+func everyFault() []fault {
+	all := append(slices.Concat(slowFaults...), strip{At: place{pools, 0, "p0"}}, wipeStatus{At: place{poolUsages, 0, "p0"}})
+	for _, kind := range watched {
+		all = append(all, cutWatch{kind, false}, cutWatch{kind, true})
+		if kind != crds { // which a reinstall delays
+			all = append(all, delayWatch{kind, lag})
+		}
+	}
+	for _, e := range readEffects {
+		all = append(all, disturb{reads[0], e, 1})
+	}
+	for _, e := range writeEffects {
+		all = append(all, disturb{writes[0], e, 1})
+	}
+	for _, write := range writes {
+		all = append(all, disturb{write, killBefore, 1}, disturb{write, killAfter, 1})
+	}
+	return all
+}
+
 // TestHistories plays one short history with the webhooks and one without, or soaks.
 func TestHistories(t *testing.T) {
 	seed, counts, started := *seedFlag, newTally(), time.Now()
@@ -73,28 +101,38 @@ func TestHistories(t *testing.T) {
 		seed = 1 + rand.IntN(1_000_000) //nolint:gosec // not a secret
 	}
 	t.Logf("seed %d", seed)
-	soak := *operationsFlag > 0 || *faultsFlag > 0
-	for i := 0; !soak && i < 2 || counts.operations < *operationsFlag || counts.faults < *faultsFlag; i++ {
-		// A history depends on its seed alone, so that a run can begin with any.
-		n := seed + i
-		generator := histories(flagSets[n%len(flagSets)], 600)
-		if soak {
-			// Chance alone would leave some write without a kill on either side.
-			var kills []action
-			for _, write := range []call{writes[2*n%len(writes)], writes[(2*n+1)%len(writes)]} {
-				kills = append(kills, disturb{write, killBefore, 1}, disturb{write, killAfter, 1})
-			}
-			generator = histories(flagSets[n%len(flagSets)], *stepsFlag, append(kills, slowFaults[n%len(slowFaults)]...)...)
-		}
-		h := generator.Example(n)
-		if err := play(t, h, counts, strconv.Itoa(n)); err != nil {
-			t.Errorf("the history of seed %d, %+v, failed after %s:\n%v", n, h.settings, time.Since(started).Round(time.Second), err)
+	defer func() { t.Logf("faults:\n%s", counts.table()) }()
+	playNext := func(generator *rapid.Generator[history]) {
+		h := generator.Example(seed)
+		if err := play(t, h, counts, strconv.Itoa(seed)); err != nil {
+			t.Errorf("the history of seed %d, %+v, failed after %s:\n%v", seed, h.settings, time.Since(started).Round(time.Second), err)
 			explain(t, h, err)
-			return
+			t.FailNow()
 		}
-		t.Logf("seed %d passed, %+v: %s in %s so far", n, h.settings, counts, time.Since(started).Round(time.Second))
+		t.Logf("seed %d passed, %+v: %s in %s so far", seed, h.settings, counts, time.Since(started).Round(time.Second))
+		seed++
 	}
-	t.Logf("faults:\n%s", counts.table())
+
+	if *operationsFlag == 0 && *faultsFlag == 0 {
+		for range 2 {
+			playNext(histories(flagSets[seed%len(flagSets)], shortHistory))
+		}
+		return
+	}
+	// These histories depend on their seeds alone, so that a soak can begin with any.
+	for counts.operations < *operationsFlag || counts.faults < *faultsFlag {
+		playNext(histories(flagSets[seed%len(flagSets)], *stepsFlag, slowFaults[seed%len(slowFaults)]...))
+	}
+	// Chance leaves some kinds of fault out, above all the kills around rare writes.
+	for range 3 {
+		if unseen := counts.unseen(everyFault()); len(unseen) > 0 {
+			t.Logf("aiming at %d kinds of fault that have not struck", len(unseen))
+			playNext(histories(busiest, 2*shortHistory, unseen...))
+		}
+	}
+	for _, f := range counts.unseen(everyFault()) {
+		t.Errorf("this fault never struck: %s", f.kind())
+	}
 }
 
 func play(t *testing.T, h history, counts *tally, name string) error {

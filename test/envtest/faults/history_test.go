@@ -38,6 +38,12 @@ type action interface {
 	do(ctx context.Context, r *run) error
 }
 
+// fault is an action that may or may not strike. Those of one kind are counted together.
+type fault interface {
+	action
+	kind() string
+}
+
 func (h history) String() string {
 	lines := []string{fmt.Sprintf("%+v", h.settings)}
 	for _, s := range h.steps {
@@ -46,8 +52,8 @@ func (h history) String() string {
 	return strings.Join(lines, "\n")
 }
 
-// histories generates histories of at least the given length, with each of the slow faults somewhere in them.
-func histories(s settings, length int, slow ...action) *rapid.Generator[history] {
+// histories generates histories of at least the given length, with each of the given faults somewhere in them.
+func histories(s settings, length int, given ...fault) *rapid.Generator[history] {
 	return rapid.Custom(func(t *rapid.T) history {
 		h := history{settings: s}
 		for len(h.steps) < length {
@@ -57,9 +63,9 @@ func histories(s settings, length int, slow ...action) *rapid.Generator[history]
 				h.steps = append(h.steps, step{d.lane, a})
 			}
 		}
-		for _, fault := range slow {
+		for _, f := range given {
 			d := dice{T: t}
-			h.steps = slices.Insert(h.steps, length/5+d.roll(length*3/5), step{d.roll(lanes), fault})
+			h.steps = slices.Insert(h.steps, length/5+d.roll(length*3/5), step{d.roll(lanes), f})
 		}
 		return h
 	})
@@ -203,12 +209,9 @@ func (d dice) remove(at place) remove {
 }
 
 func (d dice) fault() []action {
-	watched := func() resource {
-		return pick(d, pools, services, httpRoutes, grpcRoutes, grants, namespaces, poolUsages, crds, podSlices, pods)
-	}
 	return d.choose(
-		one(12, func() delayWatch { return delayWatch{watched(), d.duration(1500 * time.Millisecond)} }),
-		one(4, func() cutWatch { return cutWatch{watched(), d.oneIn(2)} }),
+		one(12, func() delayWatch { return delayWatch{pick(d, watched...), d.duration(1500 * time.Millisecond)} }),
+		one(4, func() cutWatch { return cutWatch{pick(d, watched...), d.oneIn(2)} }),
 		one(10, func() disturb { return disturb{pick(d, reads...), pick(d, readEffects...), 1 + d.roll(3)} }),
 		one(12, func() disturb { return disturb{pick(d, writes...), pick(d, writeEffects...), 1 + d.roll(3)} }),
 		one(1, func() disturb { return disturb{pick(d, writes...), pick(d, killBefore, killAfter), 1} }),

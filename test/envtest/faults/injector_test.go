@@ -14,6 +14,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/test/controlplane"
@@ -52,18 +53,21 @@ type openWatch struct {
 
 func (in *injector) intercept(request controlplane.Request, w http.ResponseWriter, r *http.Request, next http.Handler) {
 	c := call{request.Verb, resource(request.Resource), request.Subresource}
+	if r.Header.Get("Content-Type") == string(types.ApplyYAMLPatchType) {
+		c.Verb = "apply" // a shadow Service, where a patch is a finalizer or a label
+	}
 	if c.Verb == "watch" {
 		ctx, cancel := context.WithCancel(r.Context())
 		defer in.track(&openWatch{c.Resource, cancel})()
 		r = r.WithContext(ctx)
 	}
-	e := in.spring(request, c)
-	if e == "" {
+	t := in.spring(request, c)
+	if t == nil {
 		next.ServeHTTP(w, r)
 		return
 	}
 	defer in.striking.Done()
-	switch e {
+	switch t.Effect {
 	case dropRequest:
 		panic(http.ErrAbortHandler)
 	case stallRequest:
@@ -73,9 +77,7 @@ func (in *injector) intercept(request controlplane.Request, w http.ResponseWrite
 		response := httptest.NewRecorder()
 		next.ServeHTTP(response, r)
 		time.Sleep(stall)
-		maps.Copy(w.Header(), response.Header())
-		w.WriteHeader(response.Code)
-		_, _ = response.Body.WriteTo(w)
+		relay(w, response)
 	case failAfter:
 		next.ServeHTTP(httptest.NewRecorder(), r)
 		fail(w, answer500)
@@ -93,20 +95,27 @@ func (in *injector) intercept(request controlplane.Request, w http.ResponseWrite
 		})
 		fail(w, answer504)
 	case killBefore, killAfter:
-		if e == killAfter {
-			next.ServeHTTP(httptest.NewRecorder(), r)
+		response := httptest.NewRecorder()
+		if t.Effect == killAfter {
+			next.ServeHTTP(response, r)
 		}
-		if in.kill() {
-			in.tally.fault(string(e) + " " + c.String())
+		if response.Code < http.StatusMultipleChoices && in.kill() {
+			in.tally.fault(t.disturb)
+			panic(http.ErrAbortHandler)
 		}
-		panic(http.ErrAbortHandler)
+		// The write failed or the operator is already out, so the trap waits for the next one.
+		t.sprung.Add(-1)
+		if t.Effect == killBefore {
+			next.ServeHTTP(response, r)
+		}
+		relay(w, response)
 	default:
-		fail(w, e)
+		fail(w, t.Effect)
 	}
 }
 
-// spring notes a request, and returns the effect of the oldest trap that is set for it, if any.
-func (in *injector) spring(request controlplane.Request, c call) effect {
+// spring notes a request, and returns the oldest trap that is set for it, if any.
+func (in *injector) spring(request controlplane.Request, c call) *trap {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if request.IsWrite() && request.Resource != "leases" {
@@ -115,14 +124,20 @@ func (in *injector) spring(request controlplane.Request, c call) effect {
 	key := client.ObjectKey{Namespace: request.Namespace, Name: request.Name}
 	i := slices.IndexFunc(in.armed, func(t *trap) bool { return t.catches(c, key) })
 	if i < 0 {
-		return ""
+		return nil
 	}
 	in.striking.Add(1)
 	t := in.armed[i]
-	if t.sprung.Add(1) == 1 && t.Effect != killBefore && t.Effect != killAfter {
-		in.tally.fault(string(t.Effect))
+	if t.sprung.Add(1) == 1 && !t.Effect.kills() {
+		in.tally.fault(t.disturb)
 	}
-	return t.Effect
+	return t
+}
+
+func relay(w http.ResponseWriter, response *httptest.ResponseRecorder) {
+	maps.Copy(w.Header(), response.Header())
+	w.WriteHeader(response.Code)
+	_, _ = response.Body.WriteTo(w)
 }
 
 func fail(w http.ResponseWriter, e effect) {

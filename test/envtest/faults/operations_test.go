@@ -158,6 +158,8 @@ type strip struct {
 	Force bool
 }
 
+func (strip) kind() string { return "PUT without the finalizer" }
+
 func (a strip) do(ctx context.Context, r *run) error {
 	object, found := r.fetch(ctx, a.At)
 	if !found {
@@ -172,7 +174,7 @@ func (a strip) do(ctx context.Context, r *run) error {
 	return r.update(ctx, object, func() error {
 		err := r.cluster.Client.Update(ctx, object)
 		if err == nil && protected {
-			r.tally.fault("PUT without the finalizer")
+			r.tally.fault(a)
 		}
 		return err
 	})
@@ -183,6 +185,8 @@ type wipeStatus struct {
 	At  place
 	Own bool
 }
+
+func (wipeStatus) kind() string { return "status wiped" }
 
 func (a wipeStatus) do(ctx context.Context, r *run) error {
 	object, found := r.fetch(ctx, a.At)
@@ -204,7 +208,7 @@ func (a wipeStatus) do(ctx context.Context, r *run) error {
 	return r.update(ctx, object, func() error {
 		err := r.cluster.Client.Status().Update(ctx, object)
 		if err == nil && published {
-			r.tally.fault("status wiped")
+			r.tally.fault(a)
 		}
 		return err
 	})

@@ -7,36 +7,43 @@ import (
 	"slices"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/names"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 )
 
 // slowly runs a fault that takes seconds beside the lanes, one at a time.
-func (r *run) slowly(name string, fault func() error) error {
+func (r *run) slowly(f fault, strike func() error) error {
 	r.background.Go(func() error {
 		r.slow.Lock()
 		defer r.slow.Unlock()
-		r.tally.fault(name)
-		return fault()
+		r.tally.fault(f)
+		return strike()
 	})
 	return nil
 }
 
 type freezeLeader struct{}
 
-func (freezeLeader) do(ctx context.Context, r *run) error {
-	return r.slowly("leader frozen", func() error { return r.replicas.freeze(ctx) })
+func (freezeLeader) kind() string { return "leader frozen" }
+
+func (a freezeLeader) do(ctx context.Context, r *run) error {
+	return r.slowly(a, func() error { return r.replicas.freeze(ctx) })
 }
 
 type restartAPIServer struct{}
 
-func (restartAPIServer) do(ctx context.Context, r *run) error {
-	return r.slowly("API server restarted", func() error {
+func (restartAPIServer) kind() string { return "API server restarted" }
+
+func (a restartAPIServer) do(ctx context.Context, r *run) error {
+	return r.slowly(a, func() error {
 		return r.replicas.outage(func() error {
 			if err := r.cluster.RestartAPIServer(); err != nil {
 				return err
@@ -50,8 +57,10 @@ func (restartAPIServer) do(ctx context.Context, r *run) error {
 // revoke takes from the operator's role the permission to list and watch a kind.
 type revoke struct{ Resource resource }
 
+func (a revoke) kind() string { return "list permission revoked: " + string(a.Resource) }
+
 func (a revoke) do(ctx context.Context, r *run) error {
-	return r.slowly("list permission revoked", func() error {
+	return r.slowly(a, func() error {
 		role := &rbacv1.ClusterRole{}
 		if err := r.cluster.Client.Get(ctx, client.ObjectKey{Name: "poolwarden"}, role); err != nil {
 			return err
@@ -67,7 +76,9 @@ func (a revoke) do(ctx context.Context, r *run) error {
 		if err := r.cluster.Client.Update(ctx, role); err != nil {
 			return err
 		}
-		time.Sleep(time.Second)
+		if err := patiently(ctx, "the permission to go", func() error { return r.checkDenied(ctx, a.Resource) }); err != nil {
+			return err
+		}
 		r.injector.cut(a.Resource) // an open watch outlives the permission
 		time.Sleep(time.Second)
 		role.Rules = granted
@@ -75,11 +86,25 @@ func (a revoke) do(ctx context.Context, r *run) error {
 	})
 }
 
+// checkDenied returns an error unless the operator is forbidden to list a kind.
+func (r *run) checkDenied(ctx context.Context, kind resource) error {
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User:               serviceaccount.MakeUsername(names.DefaultNamespace, names.ServiceAccount),
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Group: kind.group(), Resource: string(kind)},
+	}}
+	if err := r.cluster.Client.Create(ctx, review); err != nil || !review.Status.Allowed {
+		return err
+	}
+	return errors.New(review.Status.Reason)
+}
+
 // reinstall deletes a CRD, and with it all its objects, and installs it again.
 type reinstall struct{ Resource resource }
 
+func (a reinstall) kind() string { return "CRD reinstalled: " + string(a.Resource) }
+
 func (a reinstall) do(ctx context.Context, r *run) error {
-	return r.slowly("CRD reinstalled: "+string(a.Resource), func() error {
+	return r.slowly(a, func() error {
 		crd, err := readCRD(ctx, a.Resource)
 		if err != nil {
 			return err
@@ -100,7 +125,8 @@ func (a reinstall) do(ctx context.Context, r *run) error {
 			return &violation{"wedged", err.Error()}
 		}
 		time.Sleep(time.Second)
-		if err := r.cluster.Client.Create(ctx, crd); err != nil {
+		// No other step changes a CRD, so only here can that cache be made late.
+		if err := errors.Join(delayWatch{crds, 2 * lag}.do(ctx, r), r.cluster.Client.Create(ctx, crd)); err != nil {
 			return err
 		}
 		if err := r.cluster.WaitForCRD(ctx, crd.Name); err != nil {

@@ -27,11 +27,16 @@ func (t *tally) operation(denied bool) {
 	}
 }
 
-func (t *tally) fault(kind string) {
+func (t *tally) fault(f fault) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.faults++
-	t.byKind[kind]++
+	t.byKind[f.kind()]++
+}
+
+// unseen returns the faults whose kind has not struck.
+func (t *tally) unseen(faults []fault) []fault {
+	return slices.DeleteFunc(faults, func(f fault) bool { return t.byKind[f.kind()] > 0 })
 }
 
 func (t *tally) String() string {

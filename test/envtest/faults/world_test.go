@@ -54,12 +54,15 @@ func newOf[T any, P interface {
 	return P(new(T))
 }
 
-func (r resource) crdName() string {
+// group and crdName are for pools, routes and grants.
+func (r resource) group() string {
 	if r == pools {
-		return string(r) + "." + inferencev1.GroupName
+		return inferencev1.GroupName
 	}
-	return string(r) + "." + gatewayv1.GroupName
+	return gatewayv1.GroupName
 }
+
+func (r resource) crdName() string { return string(r) + "." + r.group() }
 
 // world is the whole cluster at one etcd revision. It never changes.
 type world struct {
