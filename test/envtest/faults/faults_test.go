@@ -59,10 +59,10 @@ var busiest = settings{Webhooks: true, Shadows: "in-use", PoolStatus: "in-use"}
 // The soak takes these in turn. The lengths have no common factor, so each slow fault meets each set of flags.
 var (
 	flagSets = []settings{
-		{Webhooks: true, Shadows: "always", PoolStatus: "held"},
+		{Webhooks: true, Shadows: "never", PoolStatus: "in-use"},
 		{Webhooks: false, Shadows: "in-use", PoolStatus: "in-use"},
-		{Webhooks: true, Shadows: "in-use", PoolStatus: "in-use"},
-		{Webhooks: false, Shadows: "always", PoolStatus: "held"},
+		{Webhooks: true, Shadows: "always", PoolStatus: "held"},
+		{Webhooks: false, Shadows: "always", PoolStatus: "never"},
 	}
 	slowFaults = [][]fault{
 		{revoke{httpRoutes}, reinstall{grpcRoutes}},

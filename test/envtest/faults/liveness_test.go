@@ -107,13 +107,23 @@ func (a *audit) finalizer(target client.Object, u use) {
 
 func (a *audit) useConditions(target client.Object, conditions []metav1.Condition, u use) {
 	a.expect(target, "InUse", reasonOf(conditions, v1alpha1.ConditionInUse), u.reason)
+	a.condition(target, conditions, v1alpha1.ConditionInUse, u.inUse)
 	blocked := reasonOf(conditions, v1alpha1.ConditionDeletionBlocked)
+	a.condition(target, conditions, v1alpha1.ConditionDeletionBlocked, blocked != v1alpha1.ReasonNotBlocked)
 	switch {
 	case u.held:
 		a.expect(target, "DeletionBlocked", blocked, v1alpha1.ReasonHeld)
 	case !u.inUse || blocked != v1alpha1.ReasonRefused: // the note of a refusal is best effort
 		a.expect(target, "DeletionBlocked", blocked, v1alpha1.ReasonNotBlocked)
 	}
+}
+
+func (a *audit) condition(object client.Object, conditions []metav1.Condition, conditionType string, holds bool) {
+	want := metav1.ConditionFalse
+	if holds {
+		want = metav1.ConditionTrue
+	}
+	a.expect(object, conditionType, ptr.Deref(meta.FindStatusCondition(conditions, conditionType), metav1.Condition{}).Status, want)
 }
 
 func reasonOf(conditions []metav1.Condition, conditionType string) string {
@@ -137,7 +147,8 @@ func (a *audit) pool(pool *inferencev1.InferencePool) (shadowed bool) {
 	u := a.use(pool)
 	a.finalizer(pool, u)
 	entry := slices.IndexFunc(pool.Status.Parents, func(p inferencev1.ParentStatus) bool { return p.ControllerName == v1alpha1.ControllerName })
-	if a.expect(pool, "our status entry", entry >= 0, u.held || u.inUse && a.PoolStatus == "in-use") && entry >= 0 {
+	wanted := a.PoolStatus == "held" && u.held || a.PoolStatus == "in-use" && u.inUse
+	if a.expect(pool, "our status entry", entry >= 0, wanted) && entry >= 0 {
 		a.useConditions(pool, pool.Status.Parents[entry].Conditions, u)
 	}
 	shadowed = a.Shadows == "always" || a.Shadows == "in-use" && u.inUse
@@ -156,8 +167,16 @@ func (a *audit) pool(pool *inferencev1.InferencePool) (shadowed bool) {
 	a.expect(poolUsage, "endpoints", status.Endpoints, endpoints)
 	picker := a.pickerState(pool)
 	a.expect(poolUsage, "picker.state", ptr.Deref(status.Picker, v1alpha1.PickerStatus{}).State, picker)
-	a.expect(poolUsage, "Ready", meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady),
-		endpoints.Ready > 0 && (picker == "" || picker == v1alpha1.PickerStateReady))
+	pickerReady := picker == "" || picker == v1alpha1.PickerStateReady
+	for conditionType, holds := range map[string]bool{
+		v1alpha1.ConditionResolvedRefs:       picker != v1alpha1.PickerStateNotFound,
+		v1alpha1.ConditionPickerReady:        pickerReady,
+		v1alpha1.ConditionEndpointsReady:     endpoints.Ready > 0,
+		v1alpha1.ConditionShadowServiceReady: shadowed,
+		v1alpha1.ConditionReady:              pickerReady && endpoints.Ready > 0,
+	} {
+		a.condition(poolUsage, status.Conditions, conditionType, holds)
+	}
 	if shadowed {
 		a.shadow(pool, poolUsage)
 	} else {
