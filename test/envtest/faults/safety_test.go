@@ -169,12 +169,22 @@ func (s safety) refusesOnlyWhatIsUsed(worlds timeline) error {
 			continue
 		}
 		undisturbed := window[1:].always(func(w *world) bool { return w.change.resource == services || !w.change.bearsOn(target.GetNamespace()) })
-		if undisturbed && len(window.standing(target)) == 0 {
-			return &violation{"wrong refusal", fmt.Sprintf("%s was not in use from revision %d to %d\n%s",
+		if undisturbed && (len(window.standing(target)) == 0 || window.always(func(w *world) bool { return w.admitsDelete(r.uid) })) {
+			return &violation{"wrong refusal", fmt.Sprintf("%s was not in use, or in a mode that admits the delete, from revision %d to %d\n%s",
 				client.ObjectKeyFromObject(target), r.sent, r.answered, past.trace(target.GetNamespace()))}
 		}
 	}
 	return nil
+}
+
+// admitsDelete reports whether an object's mode lets a delete through while it is in use.
+func (w *world) admitsDelete(uid types.UID) bool {
+	target := w.find(uid)
+	if target == nil {
+		return false
+	}
+	mode := w.mode(target)
+	return mode == v1alpha1.ModeNone || mode == v1alpha1.ModeHold && carries(target, v1alpha1.Finalizer)
 }
 
 // bearsOn reports whether a write can matter to the protection of something in a namespace.
