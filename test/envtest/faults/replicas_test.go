@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +21,11 @@ import (
 	"github.com/poolwarden/poolwarden/internal/names"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 )
+
+// excerpt is how many bytes of a log go with a crash.
+const excerpt = 4 << 10
+
+var trouble = regexp.MustCompile(`Observed a panic|(?m)^panic: |WARNING: DATA RACE`)
 
 // replicas keeps one operator running, as a Deployment would.
 type replicas struct {
@@ -58,8 +65,12 @@ func (f *replicas) watchWebhooks() func() bool {
 
 func (f *replicas) launch(ctx context.Context) (*controlplane.Operator, error) {
 	f.launched++
-	f.options.LogFile = filepath.Join(f.logDir, fmt.Sprintf("poolwarden-%d.log", f.launched))
+	f.options.LogFile = f.logFile(f.launched)
 	return f.cluster.StartOperator(ctx, f.options)
+}
+
+func (f *replicas) logFile(n int) string {
+	return filepath.Join(f.logDir, fmt.Sprintf("poolwarden-%d.log", n))
 }
 
 // start runs an operator in place of one that is dead, whose Lease need not run out.
@@ -110,17 +121,32 @@ func (f *replicas) revive(ctx context.Context) error {
 
 func checkExit(operator *controlplane.Operator) error {
 	if log := operator.Log(); !strings.Contains(log, "leader election lost") {
-		return &violation{"crash", log[max(0, len(log)-4<<10):]}
+		return &violation{"crash", log[max(0, len(log)-excerpt):]}
 	}
 	return nil
 }
 
-// restart stops the operator in good order, and returns once its successor leads.
-func (f *replicas) restart(ctx context.Context) error {
+// checkLogs finds what no exit shows: a data race, or a panic that was recovered or that a kill covered up.
+func (f *replicas) checkLogs() error {
+	for n := 1; n <= f.launched; n++ {
+		log, err := os.ReadFile(f.logFile(n))
+		if err != nil {
+			return err
+		}
+		if at := trouble.FindIndex(log); at != nil {
+			return &violation{"crash", string(log[at[0]:min(len(log), at[0]+excerpt)])}
+		}
+	}
+	return nil
+}
+
+// restart stops the operator in good order, calls between, and returns once its successor leads.
+func (f *replicas) restart(ctx context.Context, between func()) error {
 	return f.outage(func() error {
 		if err := f.current.Stop(); err != nil && checkExit(f.current) != nil {
 			return &violation{"crash", err.Error()}
 		}
+		between()
 		if err := f.start(ctx); err != nil {
 			return err
 		}

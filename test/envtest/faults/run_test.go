@@ -76,7 +76,7 @@ func (s *stage) play(ctx context.Context, h history, counts *tally, logDir strin
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(safety{r.Webhooks, r.requests}.check(worlds), phaseErr); err != nil {
+		if err := errors.Join(safety{r.Webhooks, r.requests}.check(worlds), r.replicas.checkLogs(), phaseErr); err != nil {
 			return err
 		}
 	}
@@ -217,7 +217,16 @@ func (r *run) settle(ctx context.Context) error {
 
 // staysQuiet checks that a new operator, which computes everything afresh, finds nothing to write.
 func (r *run) staysQuiet(ctx context.Context) error {
-	if err := r.replicas.restart(ctx); err != nil {
+	// The old one may still note a refusal, or retry an Event, on its way out.
+	if err := r.replicas.restart(ctx, func() { r.injector.takeWrites() }); err != nil {
+		return err
+	}
+	if err := patiently(ctx, "the leader's caches", func() error {
+		if len(r.injector.watchesOf(podSlices)) == 0 {
+			return errors.New("it does not watch EndpointSlices")
+		}
+		return nil
+	}); err != nil {
 		return err
 	}
 	time.Sleep(silence)
