@@ -39,7 +39,7 @@ func TestParseTarget(t *testing.T) {
 
 func TestAShellReadsAPrintedPathBack(t *testing.T) {
 	for _, path := range []string{"saved/a_b.yaml", "/home/o'brien/a.yaml", "my files/a.yaml", `a\b`, "#a", "~a", "$HOME", `a"b`, "été"} {
-		got, err := exec.CommandContext(t.Context(), "sh", "-c", "printf %s "+shellWord(path)).Output()
+		got, err := exec.CommandContext(t.Context(), "sh", "-c", "printf %s "+shellWord(path)).Output() //nolint:gosec // the shell is the judge of the quoting
 		if err != nil || string(got) != path {
 			t.Errorf("%s came back as %s, with error %v", path, got, err)
 		}

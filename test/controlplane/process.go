@@ -29,7 +29,7 @@ func StartProcess(logFile, program string, args ...string) (*Process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.CommandContext(context.Background(), tether, append([]string{program}, args...)...)
+	cmd := exec.CommandContext(context.Background(), tether, append([]string{program}, args...)...) //nolint:gosec // the programs are those that the tests fetch or build
 	p := &Process{LogFile: logFile, program: program, cmd: cmd, exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	if err := p.cmd.Start(); err != nil {
