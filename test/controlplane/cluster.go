@@ -133,11 +133,19 @@ func (c *Cluster) RestartControllerManager(ctx context.Context) error {
 }
 
 // RestartAPIServer stops the API server and starts it again on the same address.
-func (c *Cluster) RestartAPIServer() error {
+//
+// The controller manager is off meanwhile. To the namespace controller, an API
+// server that is still starting has no custom resources, so it would finish a
+// namespace and leave them behind.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+	c.controllerManager.Kill()
 	if err := c.env.ControlPlane.APIServer.Stop(); err != nil {
 		return err
 	}
-	return c.env.ControlPlane.APIServer.Start()
+	if err := c.env.ControlPlane.APIServer.Start(); err != nil {
+		return err
+	}
+	return c.RestartControllerManager(ctx)
 }
 
 // Stop ends the cluster's processes and removes its files.

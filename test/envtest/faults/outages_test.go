@@ -44,13 +44,7 @@ func (restartAPIServer) kind() string { return "API server restarted" }
 
 func (a restartAPIServer) do(ctx context.Context, r *run) error {
 	return r.slowly(a, func() error {
-		return r.replicas.outage(func() error {
-			if err := r.cluster.RestartAPIServer(); err != nil {
-				return err
-			}
-			// Its informers would back off for longer than the operator's.
-			return r.cluster.RestartControllerManager(ctx)
-		})
+		return r.replicas.outage(func() error { return r.cluster.RestartAPIServer(ctx) })
 	})
 }
 
