@@ -39,7 +39,7 @@ soak: tools ## Play random histories under faults. SEED, OPERATIONS, FAULTS, SHR
 		-seed $(or $(SEED),0) -operations $(or $(OPERATIONS),20000) -faults $(or $(FAULTS),1000) -shrink $(or $(SHRINK),10m)
 
 .PHONY: bench
-bench: tools ## Measure poolwarden against its peers, in about 8 minutes. ONLY=Release runs a part.
+bench: tools ## Measure poolwarden against its peers, in about 9 minutes. ONLY=Release runs a part.
 	go test -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x -timeout 60m -v ./test/bench
 
 .PHONY: tools
