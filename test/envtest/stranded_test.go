@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
@@ -14,8 +16,9 @@ import (
 	"github.com/poolwarden/poolwarden/test/fixture"
 )
 
-// A namespace that is finalized by hand leaves its objects behind, where the API server refuses every update.
-func TestAPoolThatOutlivedItsNamespaceGoesWhenThatIsBack(t *testing.T) {
+// A namespace that is finalized by hand leaves its objects behind. Before Kubernetes 1.37,
+// the API server refuses every update to them until the namespace is back.
+func TestAPoolThatOutlivedItsNamespaceGoesOnceItCanBeUpdated(t *testing.T) {
 	s := newTest(t)
 	pool := fixture.Pool(s.Namespace, "llama", "")
 	pool.Finalizers = []string{v1alpha1.Finalizer}
@@ -28,6 +31,16 @@ func TestAPoolThatOutlivedItsNamespaceGoesWhenThatIsBack(t *testing.T) {
 		g.Expect(cluster.Client.SubResource("finalize").Update(t.Context(), namespace)).To(Succeed())
 	})
 	s.AwaitGone(namespace)
+
+	server, err := discovery.NewDiscoveryClientForConfigOrDie(cluster.Config).ServerVersion()
+	s.Expect(err).NotTo(HaveOccurred())
+	if version.MustParseGeneric(server.GitVersion).AtLeast(version.MajorMinor(1, 37)) {
+		s.expectHeld(pool)
+		operate(t)
+		s.AwaitGone(pool)
+		return
+	}
+
 	s.Await(pool, func(g Gomega) {
 		g.Expect(cluster.Client.Update(t.Context(), pool, client.DryRunAll)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 	})
