@@ -13,6 +13,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -38,15 +39,24 @@ func (c *Cluster) Install(ctx context.Context) error {
 	return c.RestartControllerManager(ctx)
 }
 
-// WaitForCRD waits until a CRD is established. kubectl wait fails on one that has no conditions yet.
+// WaitForCRD waits until a CRD is established and, a moment later, in discovery.
+// kubectl wait fails on one that has no conditions yet.
 func (c *Cluster) WaitForCRD(ctx context.Context, name string) error {
 	var last error
 	if err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		var crd apiextensionsv1.CustomResourceDefinition
 		last = c.Client.Get(ctx, client.ObjectKey{Name: name}, &crd)
-		return apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established), nil
+		if !apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established) {
+			return false, nil
+		}
+		version, err := apihelpers.GetCRDStorageVersion(&crd)
+		if err != nil {
+			return false, err
+		}
+		_, last = c.Client.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, version)
+		return last == nil, nil
 	}); err != nil {
-		return fmt.Errorf("the CRD %s is not established: %w", name, errors.Join(err, last))
+		return fmt.Errorf("the CRD %s is not served: %w", name, errors.Join(err, last))
 	}
 	return nil
 }
