@@ -53,6 +53,14 @@ const (
 	ReasonNoShadowService = "NoShadowService"
 )
 
+// Reasons for a problem with a route's reference to a pool.
+const (
+	ReasonPoolNotFound    = "PoolNotFound"
+	ReasonPoolTerminating = "PoolTerminating"
+	ReasonNotGranted      = "NotGranted"
+	ReasonNearMiss        = "NearMiss"
+)
+
 // Reasons for ShadowServiceReady, besides ReasonReady.
 const (
 	ReasonNotWanted    = "NotWanted"

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // RefusalLifetime is how long a refused delete shows in DeletionBlocked.
@@ -28,8 +30,8 @@ func Unknown(conditionType, reason, message string) metav1.Condition {
 	return metav1.Condition{Type: conditionType, Status: metav1.ConditionUnknown, Reason: reason, Message: message}
 }
 
-// InUse returns the InUse condition. If unreadable is set, some users may not be known.
-func InUse(u Usage, unreadable error) metav1.Condition {
+// InUse returns the InUse condition.
+func InUse(u graph.Usage) metav1.Condition {
 	reason := v1alpha1.ReasonReferencedByRoutes
 	switch {
 	case len(u.Routes) > 0:
@@ -37,8 +39,8 @@ func InUse(u Usage, unreadable error) metav1.Condition {
 		reason = v1alpha1.ReasonPinned
 	case len(u.Exported) > 0:
 		reason = v1alpha1.ReasonExported
-	case unreadable != nil:
-		return Unknown(v1alpha1.ConditionInUse, v1alpha1.ReasonUnreadable, oneLine(unreadable.Error()))
+	case len(u.Gaps) > 0:
+		return Unknown(v1alpha1.ConditionInUse, v1alpha1.ReasonUnreadable, text.OneLine(u.Gaps[0].Err.Error()))
 	default:
 		return Condition(v1alpha1.ConditionInUse, false, v1alpha1.ReasonNotInUse, "Nothing uses it.")
 	}
@@ -47,7 +49,7 @@ func InUse(u Usage, unreadable error) metav1.Condition {
 
 // DeletionBlocked returns the DeletionBlocked condition. A refusal is on record
 // only in the conditions written before, so one that still applies is carried over.
-func (p Policy) DeletionBlocked(u Usage, before []metav1.Condition, now time.Time) metav1.Condition {
+func (p Policy) DeletionBlocked(u graph.Usage, before []metav1.Condition, now time.Time) metav1.Condition {
 	switch {
 	case p.Holds(u):
 		held := Condition(v1alpha1.ConditionDeletionBlocked, true, v1alpha1.ReasonHeld,
@@ -68,7 +70,7 @@ func (p Policy) DeletionBlocked(u Usage, before []metav1.Condition, now time.Tim
 // Refused is the note of a refused delete. Its transition time is that of the refusal.
 func Refused(username string, at time.Time) metav1.Condition {
 	refused := Condition(v1alpha1.ConditionDeletionBlocked, true, v1alpha1.ReasonRefused,
-		fmt.Sprintf("A delete by %s was refused, because it is in use.", oneLine(username)))
+		fmt.Sprintf("A delete by %s was refused, because it is in use.", text.OneLine(username)))
 	refused.LastTransitionTime = metav1.NewTime(at).Rfc3339Copy()
 	return refused
 }

@@ -6,38 +6,40 @@ import (
 	"strings"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // CRDExempt reports whether the InferencePool CRD may be deleted whatever is in use.
-func CRDExempt(crd refs.Scope) bool {
-	return crd.Terminating || (crd.Protection != nil && annotated(*crd.Protection, "").Mode == v1alpha1.ModeNone)
+func CRDExempt(crd kinds.Object) bool {
+	return crd.Terminating() || (crd.Protection != nil && annotated(*crd.Protection, "").Mode == v1alpha1.ModeNone)
 }
 
 // DeleteCRD decides a delete of the InferencePool CRD, which would give every
 // pool a deletion timestamp without asking any webhook.
-func (p Policy) DeleteCRD(crd refs.Scope, pools []Usage) Verdict {
-	var inUse []string
+func (p Policy) DeleteCRD(crd kinds.Object, pools []graph.Usage) Verdict {
+	var inUse []kinds.Ref
 	for _, u := range pools {
 		if p.Protects(u) && u.InUse() {
-			inUse = append(inUse, u.Target.String())
+			inUse = append(inUse, u.Target.Ref)
 		}
 	}
 	if len(inUse) == 0 || CRDExempt(crd) {
 		return Verdict{Outcome: Allow}
 	}
-	slices.Sort(inUse)
-	lines := []string{fmt.Sprintf("deleting this CRD deletes every pool, and that includes %s in use:", count(len(inUse), "protected pool"))}
-	lines = append(lines, indent(firstFew(inUse, len(inUse)))...)
+	slices.SortFunc(inUse, kinds.Compare)
+	lines := []string{fmt.Sprintf("deleting this CRD deletes every pool, and that includes %s in use:", text.Count(len(inUse), "protected pool"))}
+	lines = append(lines, text.Indent(text.FirstFew(inUse))...)
 	return refuseCRD(crd, lines...)
 }
 
 // CRDUnconfirmed answers a delete of the CRD when the pools' users could not be read.
-func CRDUnconfirmed(crd refs.Scope, cause error) Verdict {
-	return refuseCRD(crd, "poolwarden could not tell whether any pool is in use: "+oneLine(cause.Error()))
+func CRDUnconfirmed(crd kinds.Object, cause error) Verdict {
+	return refuseCRD(crd, "poolwarden could not tell whether any pool is in use: "+text.OneLine(cause.Error()))
 }
 
-func refuseCRD(crd refs.Scope, why ...string) Verdict {
+func refuseCRD(crd kinds.Object, why ...string) Verdict {
 	if crd.Protection != nil {
 		if unknown := annotated(*crd.Protection, "the CRD").Warning; unknown != "" {
 			why = append(why, unknown)

@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
 // Outcome is what becomes of a request.
@@ -38,8 +39,8 @@ type DeleteRequest struct {
 }
 
 // dropsEndpoints reports whether the delete costs a Service its EndpointSlices although a finalizer holds it.
-func (r DeleteRequest) dropsEndpoints(target refs.Target) bool {
-	return target.Kind == refs.KindService && (r.Foreground || r.Orphan)
+func (r DeleteRequest) dropsEndpoints(target kinds.Object) bool {
+	return target.Kind == kinds.ServiceKind && (r.Foreground || r.Orphan)
 }
 
 // automated reports whether a service account or a part of the system asks.
@@ -49,7 +50,7 @@ func (r DeleteRequest) automated() bool {
 }
 
 // Delete decides what a delete does.
-func (p Policy) Delete(request DeleteRequest, u Usage) Verdict {
+func (p Policy) Delete(request DeleteRequest, u graph.Usage) Verdict {
 	outcome, because := p.deleteOutcome(request, u)
 	verdict := Verdict{Outcome: outcome}
 	switch {
@@ -66,7 +67,7 @@ func (p Policy) Delete(request DeleteRequest, u Usage) Verdict {
 	return verdict
 }
 
-func (p Policy) deleteOutcome(request DeleteRequest, u Usage) (outcome Outcome, because string) {
+func (p Policy) deleteOutcome(request DeleteRequest, u graph.Usage) (outcome Outcome, because string) {
 	mode := p.Protection(u.Target, u.Namespace).Mode
 	teardown := teardown(request, u)
 	switch {
@@ -90,19 +91,19 @@ func (p Policy) deleteOutcome(request DeleteRequest, u Usage) (outcome Outcome, 
 }
 
 // teardown says why refusing this delete would only wedge something, or returns "".
-func teardown(request DeleteRequest, u Usage) string {
+func teardown(request DeleteRequest, u graph.Usage) string {
 	target := u.Target
 	switch {
-	case u.Namespace.Terminating:
+	case u.Namespace.Terminating():
 		return "its namespace is being deleted"
 	case target.Terminating() && !request.dropsEndpoints(target):
 		return "it was deleted earlier"
-	case u.claimed() || len(u.Routes) == 0:
+	case u.Claimed() || len(u.Routes) == 0:
 		return ""
-	case target.Kind == refs.KindService && every(u.Routes, func(route User) bool { return sameRelease(route.Object, target.Object) }):
+	case target.Kind == kinds.ServiceKind && every(u.Routes, func(route graph.User) bool { return sameRelease(route.Object, target) }):
 		// Helm deletes Services before routes, and does not retry.
 		return "its routes are in the same Helm release"
-	case request.automated() && every(u.Routes, func(route User) bool { return sameController(route.Object, target.Object) }):
+	case request.automated() && every(u.Routes, func(route graph.User) bool { return sameController(route.Object, target) }):
 		// An owner such as KServe deletes the route last, and stops at the first error.
 		return "its routes have the same owner"
 	default:
@@ -110,27 +111,29 @@ func teardown(request DeleteRequest, u Usage) string {
 	}
 }
 
-func sameRelease(a, b refs.Object) bool {
+func sameRelease(a, b kinds.Object) bool {
 	return a.Release != nil && b.Release != nil && *a.Release == *b.Release
 }
 
-func sameController(a, b refs.Object) bool { return a.Controller != "" && a.Controller == b.Controller }
+func sameController(a, b kinds.Object) bool {
+	return a.Controller != nil && b.Controller != nil && a.Controller.UID == b.Controller.UID
+}
 
-func every(routes []User, holds func(User) bool) bool {
-	return !slices.ContainsFunc(routes, func(route User) bool { return !holds(route) })
+func every(routes []graph.User, holds func(graph.User) bool) bool {
+	return !slices.ContainsFunc(routes, func(route graph.User) bool { return !holds(route) })
 }
 
 // Witness returns a part of the usage that is enough by itself to refuse the
 // delete: one pin, export or route. Confirming it is cheaper than listing every user.
-func (p Policy) Witness(request DeleteRequest, u Usage) (Usage, bool) {
-	refuses := func(u Usage) bool {
+func (p Policy) Witness(request DeleteRequest, u graph.Usage) (graph.Usage, bool) {
+	refuses := func(u graph.Usage) bool {
 		outcome, _ := p.deleteOutcome(request, u)
 		return outcome == Refuse
 	}
 	if !refuses(u) {
-		return Usage{}, false
+		return graph.Usage{}, false
 	}
-	witness := Usage{Target: u.Target, Namespace: u.Namespace, Pools: u.Pools}
+	witness := graph.Usage{Target: u.Target, Namespace: u.Namespace, Pools: u.Pools}
 	switch {
 	case len(u.Pinned) > 0:
 		witness.Pinned = u.Pinned[:1]

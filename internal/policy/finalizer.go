@@ -2,45 +2,46 @@ package policy
 
 import (
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
-// Marks are what poolwarden puts in an object's metadata.
-type Marks struct {
-	Finalizer bool
-	// Role is a Service's role label, or empty.
-	Role string
-}
-
-// Marks returns what the target should carry.
-func (p Policy) Marks(u Usage) Marks {
-	marks := Marks{Finalizer: p.Protects(u), Role: u.Target.Role}
+// WantedMetadata returns the finalizer and the role label that the target should carry.
+func (p Policy) WantedMetadata(u graph.Usage) kinds.ManagedMetadata {
+	wanted := kinds.ManagedMetadata{Finalizer: p.Protects(u), Role: u.Target.Role}
 	if u.Target.Terminating() {
 		// The API server adds no finalizer to a terminating object.
-		marks.Finalizer = p.Holds(u)
+		wanted.Finalizer = p.Holds(u)
 	}
 	switch {
-	case marks.Role == v1alpha1.RoleShadow: // stays one, even if a pool names it as its picker
+	case u.Target.Kind != kinds.ServiceKind:
+	case wanted.Role == v1alpha1.RoleShadow: // A shadow Service stays one, even if a pool names it as its picker.
 	case len(u.Pools) > 0:
-		marks.Role = v1alpha1.RolePicker
-	case marks.Role == v1alpha1.RolePicker:
-		marks.Role = ""
+		wanted.Role = v1alpha1.RolePicker
+	case wanted.Role == v1alpha1.RolePicker:
+		wanted.Role = ""
 	}
-	return marks
+	return wanted
+}
+
+// MetadataDue reports whether the target lacks what it should carry, or carries what it should not.
+func (p Policy) MetadataDue(u graph.Usage) bool {
+	return p.WantedMetadata(u) != u.Target.ManagedMetadata()
 }
 
 // Holds reports whether the target has been deleted and poolwarden keeps it.
-func (p Policy) Holds(u Usage) bool {
+func (p Policy) Holds(u graph.Usage) bool {
 	return u.Target.Terminating() && u.Target.HasFinalizer() && p.Protects(u) && u.InUse()
 }
 
 // Releases reports whether the target has been deleted and its finalizer is due to go.
-func (p Policy) Releases(u Usage) bool {
+func (p Policy) Releases(u graph.Usage) bool {
 	return u.Target.Terminating() && u.Target.HasFinalizer() && !p.Holds(u)
 }
 
 // DropFinalizer judges an update that removes the finalizer. The usage is that
 // of the object as updated, so setting none in the same update lets it through.
-func (p Policy) DropFinalizer(u Usage) (putBack bool, warnings []string) {
+func (p Policy) DropFinalizer(u graph.Usage) (putBack bool, warnings []string) {
 	if !p.Protects(u) || !u.InUse() {
 		return false, nil
 	}

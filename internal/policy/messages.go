@@ -2,76 +2,71 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
-// UnprotectCommand is the command that sets an object's mode to none.
-func UnprotectCommand(target refs.Ref) string {
-	return fmt.Sprintf("kubectl annotate --overwrite %s %s=none", target.Arguments(), v1alpha1.ProtectionAnnotation)
-}
-
-// UnblockCommands returns one command for each of the target's users, which takes that user away.
-func UnblockCommands(u Usage) []string {
-	var commands []string
-	for _, pool := range u.Pinned {
-		commands = append(commands, fmt.Sprintf("kubectl annotate %s %s-", pool.Arguments(), v1alpha1.PinnedAnnotation))
-	}
-	for _, pool := range u.Exported {
-		commands = append(commands, fmt.Sprintf("kubectl annotate %s %s-", pool.Arguments(), v1alpha1.ExportAnnotation))
-	}
-	for _, route := range u.Routes {
-		commands = append(commands, "kubectl delete "+route.Arguments())
-	}
-	return commands
-}
-
 // FinalizerKept tells a client that its update did not remove the finalizer.
-func FinalizerKept(target refs.Ref, because string) []string {
+func FinalizerKept(target kinds.Ref, because string) []string {
 	return []string{
-		fmt.Sprintf("The finalizer %s was put back on %s: %s.", v1alpha1.Finalizer, target, oneLine(because)),
+		fmt.Sprintf("The finalizer %s was put back on %s: %s.", v1alpha1.Finalizer, target, text.OneLine(because)),
 		"To remove it anyway: " + UnprotectCommand(target),
 	}
 }
 
 // Unconfirmed answers a delete whose users could not be read. It fails closed
 // only if the object has the finalizer, and its users could have mattered.
-func (p Policy) Unconfirmed(request DeleteRequest, target refs.Target, namespace refs.Scope, cause error) Verdict {
-	worstCase := Usage{Target: target, Namespace: namespace, Pinned: []refs.Target{target}}
-	problem := fmt.Sprintf("poolwarden could not tell whether %s is in use: %s", target, oneLine(cause.Error()))
+func (p Policy) Unconfirmed(request DeleteRequest, target kinds.Object, namespace kinds.Object, cause error) Verdict {
+	worstCase := graph.Usage{Target: target, Namespace: namespace, Pinned: []kinds.Object{target}}
+	problem := fmt.Sprintf("poolwarden could not tell whether %s is in use: %s", target, text.OneLine(cause.Error()))
 	if outcome, _ := p.deleteOutcome(request, worstCase); outcome != Refuse || !target.HasFinalizer() {
 		return Verdict{Outcome: Allow, Warnings: []string{problem}}
 	}
 	return Verdict{Outcome: Refuse, Message: problem + "\nTry again, or turn its protection off:\n  " + UnprotectCommand(target.Ref)}
 }
 
-func refusal(u Usage, note string) string {
+func refusal(u graph.Usage, note string) string {
 	lines := []string{fmt.Sprintf("%s is in use, and was not deleted.", u.Target)}
 	if note != "" {
 		lines = append(lines, note)
 	}
 	lines = append(lines, claims(u)...)
 	if len(u.Routes) > 0 {
-		lines = append(lines, "Used by "+count(len(u.Routes), "route")+":")
-		lines = append(lines, indent(routeNames(u))...)
+		lines = append(lines, "Used by "+text.Count(len(u.Routes), "route")+":")
+		lines = append(lines, text.Indent(text.FirstFew(u.Routes))...)
 	}
-	commands := UnblockCommands(u)
 	lines = append(lines, "To delete it, first remove or retarget what uses it:")
-	lines = append(lines, indent(commands[:min(len(commands), few)])...)
-	if len(commands) > few {
-		lines = append(lines, "  kubectl poolwarden why "+u.Target.Arguments()+"  # lists the rest")
-	}
+	lines = append(lines, text.Indent(firstSteps(u))...)
 	lines = append(lines, "Or turn its protection off, and cut their traffic:", "  "+UnprotectCommand(u.Target.Ref))
 	return strings.Join(lines, "\n")
 }
 
+// firstSteps returns as much of the advice as fits in a message, and where to find the rest.
+func firstSteps(u graph.Usage) []string {
+	shown := u
+	shown.Routes = u.Routes[:min(len(u.Routes), text.Few)]
+	steps := slices.DeleteFunc(Unblock(shown), func(step Step) bool { return len(step.Command) > text.LineLimit })
+	steps = steps[:min(len(steps), text.Few)]
+	var lines []string
+	for _, step := range steps {
+		lines = append(lines, step.Lines()...)
+	}
+	if len(steps) < len(u.Pinned)+len(u.Exported)+len(u.Routes) {
+		lines = append(lines, "# This lists the rest:", "kubectl poolwarden why "+u.Target.Arguments())
+	}
+	return lines
+}
+
 // helmRecovery goes with a refusal because Helm prints warnings but not the
 // refusal, and by then has gone on to delete the rest of the release.
-func helmRecovery(target refs.Target) []string {
+func helmRecovery(target kinds.Object) []string {
 	if target.Release == nil {
 		return nil
 	}
@@ -87,13 +82,13 @@ func helmRecovery(target refs.Target) []string {
 	}
 }
 
-func holdWarnings(request DeleteRequest, u Usage, because string) []string {
+func holdWarnings(request DeleteRequest, u graph.Usage, because string) []string {
 	target := u.Target
 	warnings := append([]string{fmt.Sprintf("%s is held until its last user goes: %s.", target, because)}, usedBy(u)...)
 	switch {
 	case request.dropsEndpoints(target):
 		warnings = append(warnings, "A foreground or orphan delete costs a Service its EndpointSlices: traffic to the picker stops now.")
-	case target.Kind == refs.KindService:
+	case target.Kind == kinds.ServiceKind:
 		warnings = append(warnings, "It keeps its traffic, but gets no new EndpointSlice, and vanishes when its routes do, even briefly.")
 	default:
 		warnings = append(warnings, "Most endpoint pickers stop serving a Terminating pool: its traffic may stop now.")
@@ -101,47 +96,35 @@ func holdWarnings(request DeleteRequest, u Usage, because string) []string {
 			warnings = append(warnings, "A foreground delete also removes all that the pool owns, such as a gateway's Services for it.")
 		}
 	}
-	if !u.Namespace.Terminating {
+	if !u.Namespace.Terminating() {
 		warnings = append(warnings, "To undo the delete: kubectl poolwarden restore "+target.Arguments())
 	}
 	return append(warnings, "To see how to finish it: kubectl poolwarden why "+target.Arguments())
 }
 
-func unprotectedWarnings(u Usage, because string) []string {
+func unprotectedWarnings(u graph.Usage, because string) []string {
 	return append([]string{fmt.Sprintf("%s is in use: %s.", u.Target, because)}, usedBy(u)...)
 }
 
 // usedBy names the users in a few short sentences.
-func usedBy(u Usage) []string {
+func usedBy(u graph.Usage) []string {
 	sentences := claims(u)
 	if len(u.Routes) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Used by %s: %s.", count(len(u.Routes), "route"), strings.Join(routeNames(u), ", ")))
+		sentences = append(sentences, fmt.Sprintf("Used by %s: %s.", text.Count(len(u.Routes), "route"), strings.Join(text.FirstFew(u.Routes), ", ")))
 	}
 	return sentences
 }
 
-func claims(u Usage) []string {
+func claims(u graph.Usage) []string {
 	var sentences []string
-	for _, pool := range u.Pinned[:min(len(u.Pinned), few)] {
-		sentences = append(sentences, fmt.Sprintf("%s is pinned: %s.", pool, quote(*pool.Pin)))
+	for _, pool := range u.Pinned[:min(len(u.Pinned), text.Few)] {
+		sentences = append(sentences, fmt.Sprintf("%s is pinned: %s.", pool, text.Quote(*pool.Pin)))
 	}
-	for _, pool := range u.Exported[:min(len(u.Exported), few-len(sentences))] {
+	for _, pool := range u.Exported[:min(len(u.Exported), text.Few-len(sentences))] {
 		sentences = append(sentences, fmt.Sprintf("%s is exported to other clusters.", pool))
 	}
 	if more := len(u.Pinned) + len(u.Exported) - len(sentences); more > 0 {
 		sentences = append(sentences, fmt.Sprintf("Pins and exports not listed: %d.", more))
 	}
 	return sentences
-}
-
-func routeNames(u Usage) []string {
-	var names []string
-	for _, route := range u.Routes[:min(len(u.Routes), few)] {
-		if route.ZeroWeight {
-			names = append(names, route.String()+" (only with weight 0)")
-		} else {
-			names = append(names, route.String())
-		}
-	}
-	return firstFew(names, len(u.Routes))
 }

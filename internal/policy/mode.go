@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // Policy holds the settings that decisions depend on.
@@ -37,7 +39,7 @@ func ParseMode(value string) (mode v1alpha1.Mode, known bool) {
 }
 
 // Protection takes the mode from the object, else its namespace, else the default.
-func (p Policy) Protection(target refs.Target, namespace refs.Scope) Protection {
+func (p Policy) Protection(target kinds.Object, namespace kinds.Object) Protection {
 	switch {
 	case target.Namespace == p.OperatorNamespace:
 		return Protection{Mode: v1alpha1.ModeNone}
@@ -52,8 +54,8 @@ func (p Policy) Protection(target refs.Target, namespace refs.Scope) Protection 
 
 // Exempt reports whether the object alone shows that it is not protected. That
 // takes no other read, so it is a way out when reads fail.
-func (p Policy) Exempt(target refs.Target) bool {
-	unknownNamespace := refs.Scope{Protection: new(string(v1alpha1.ModeRefuse))}
+func (p Policy) Exempt(target kinds.Object) bool {
+	unknownNamespace := kinds.Object{Protection: new(string(v1alpha1.ModeRefuse))}
 	return p.Protection(target, unknownNamespace).Mode == v1alpha1.ModeNone
 }
 
@@ -63,10 +65,10 @@ func annotated(value, where string) Protection {
 		return Protection{Mode: mode}
 	}
 	return Protection{Mode: mode, Warning: fmt.Sprintf("%s=%s on %s is not refuse, hold or none, and counts as refuse.",
-		v1alpha1.ProtectionAnnotation, quote(value), where)}
+		v1alpha1.ProtectionAnnotation, text.Quote(value), where)}
 }
 
 // Protects reports whether the target is managed and its mode is not none.
-func (p Policy) Protects(u Usage) bool {
+func (p Policy) Protects(u graph.Usage) bool {
 	return u.Managed() && p.Protection(u.Target, u.Namespace).Mode != v1alpha1.ModeNone
 }

@@ -1,0 +1,135 @@
+package evidence
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
+)
+
+// Live answers from the API server. Each answer takes in every write that was acknowledged before the call.
+type Live struct {
+	server *kube.Server
+	cache  *Cache
+	lists  *sharedList
+}
+
+// NewLive returns a Live that reads from server. The cache, which may be nil,
+// only tells it which optional kinds are not installed or are skipped.
+func NewLive(server *kube.Server, cache *Cache) *Live {
+	return &Live{server: server, cache: cache, lists: &sharedList{
+		latest: map[graph.Source]*flight{},
+		read: func(ctx context.Context, source graph.Source) ([]kinds.Node, error) {
+			objects, err := kube.List[kinds.APIObject](ctx, server, source.Kind, source.Namespace)
+			nodes := make([]kinds.Node, len(objects))
+			for i, object := range objects {
+				nodes[i] = source.Kind.Summarize(object)
+			}
+			return nodes, err
+		},
+	}}
+}
+
+// Get returns an object's summary, or nil if it does not exist.
+func (l *Live) Get(ctx context.Context, ref kinds.Ref) (kinds.Node, error) {
+	return l.server.Get(ctx, ref)
+}
+
+// read gets one object or, if ref has no name, lists.
+func (l *Live) read(ctx context.Context, ref kinds.Ref) ([]kinds.Node, error) {
+	if ref.Name == "" {
+		return l.lists.list(ctx, graph.Source{Kind: ref.Kind, Namespace: ref.Namespace})
+	}
+	node, err := l.Get(ctx, ref)
+	return present(node), err
+}
+
+// Ask answers a question from a new View. Any read that fails makes it an error, and the answer then has gaps.
+func Ask[T any](ctx context.Context, l *Live, question func(graph.Graph) T) (answer T, err error) {
+	view := l.View()
+	err = view.Ask(ctx, func() { answer = question(view) })
+	return answer, cmp.Or(err, view.Err())
+}
+
+// Users returns who uses a pool or a Service. Any read that fails makes it an error.
+//
+// For a Service it reads pools on both sides of routes, because a route may be
+// moving between two of them. Read only after, the pool that the route was seen
+// on may be gone. Read only before, the pool or its grant may not be there yet.
+func (l *Live) Users(ctx context.Context, target kinds.Object) (u graph.Usage, err error) {
+	view, namespace := l.View(), target.Namespace
+	ask := func() error {
+		return cmp.Or(view.Ask(ctx, func() {
+			if u = graph.Users(view, target); len(u.Pools) > 0 {
+				needRoutesToAnyPool(view, namespace)
+			}
+		}), view.Err())
+	}
+	if err := ask(); err != nil || len(u.Pools) == 0 || u.InUse() || !hasRouteToPoolIn(view, namespace) {
+		return u, err
+	}
+	if err := view.read(ctx, kinds.PoolKind.Ref(namespace, ""), kinds.GrantKind.Ref(namespace, "")); err != nil {
+		return u, err
+	}
+	err = ask()
+	return u, err
+}
+
+// needRoutesToAnyPool widens the search for a Service's users, since any pool may turn out to have it as its picker.
+func needRoutesToAnyPool(g graph.Graph, namespace string) {
+	grants, _ := graph.List[*kinds.Grant](g, kinds.GrantKind, namespace)
+	for _, grant := range grants {
+		if slices.ContainsFunc(grant.To, func(to kinds.Ref) bool { return to.Kind != kinds.ServiceKind }) {
+			for _, from := range grant.From {
+				_ = g.Need(graph.Source{Kind: from.Kind, Namespace: from.Namespace}) // The View keeps the error.
+			}
+		}
+	}
+}
+
+func hasRouteToPoolIn(g graph.Graph, namespace string) bool {
+	for _, kind := range kinds.Referrers() {
+		for _, route := range g.List(graph.Source{Kind: kind}) {
+			if slices.ContainsFunc(graph.PoolsBehind(g, route), func(pool kinds.Ref) bool { return pool.Namespace == namespace }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Confirm reads again the few objects that a usage rests on, and returns what is
+// left of it. That can show that the target is in use, never that it is not.
+func (l *Live) Confirm(ctx context.Context, u graph.Usage) (graph.Usage, error) {
+	objects := []kinds.Ref{kinds.NamespaceKind.Ref("", u.Target.Namespace)}
+	for _, pool := range slices.Concat(u.Pinned, u.Exported) {
+		objects = append(objects, pool.Ref)
+	}
+	for _, route := range u.Routes {
+		objects = append(objects, route.Ref, route.Via)
+		if route.Grant != nil {
+			objects = append(objects, route.Grant.Ref)
+		}
+		if route.Via.Kind == kinds.ServiceKind {
+			objects = append(objects, u.Pools[0].Ref) // A Service counts as a picker only while a pool names it.
+		}
+	}
+	view := l.View()
+	getAll := func(refs ...kinds.Ref) error {
+		return cmp.Or(view.Ask(ctx, func() {
+			for _, ref := range refs {
+				_, _ = view.Get(ref) // The View keeps the node and the error.
+			}
+		}), view.Err())
+	}
+	err := getAll(slices.DeleteFunc(objects, func(ref kinds.Ref) bool { return ref == u.Target.Ref })...)
+	// Deleting the CRD shows first in its pools, which saves reading it every time.
+	terminating := func(pool kinds.Node) bool { return pool.Meta().Terminating() }
+	if err == nil && slices.ContainsFunc(view.List(graph.Source{Kind: kinds.PoolKind}), terminating) {
+		err = getAll(kinds.PoolKind.CRD())
+	}
+	return graph.Users(&view.Memory, u.Target), err
+}

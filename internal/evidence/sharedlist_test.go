@@ -1,0 +1,46 @@
+package evidence
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestCallersShareOnlyAListSentAfterTheyCame(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var sent atomic.Int64
+		answer := make(chan error)
+		lists := &sharedList[int64]{latest: map[string]*flight[int64]{}, read: func(context.Context, string) ([]*int64, error) {
+			return []*int64{new(sent.Add(1))}, <-answer
+		}}
+		type result struct {
+			list int64
+			err  error
+		}
+		call := func(ctx context.Context) *result {
+			r := &result{}
+			go func() { r.err = lists.each(ctx, "models", func(list *int64) { r.list = *list }) }()
+			synctest.Wait()
+			return r
+		}
+
+		first := call(t.Context())
+		impatient, cancel := context.WithCancel(t.Context())
+		leaver, second, third := call(impatient), call(t.Context()), call(t.Context())
+		cancel()
+		failure := errors.New("the second list failed")
+		answer <- nil
+		answer <- failure
+		synctest.Wait()
+
+		g.Expect(*first).To(Equal(result{list: 1}))
+		g.Expect(leaver.err).To(MatchError(context.Canceled))
+		g.Expect([]result{*second, *third}).To(HaveEach(result{list: 2, err: failure}))
+		g.Expect(lists.latest).To(BeEmpty())
+	})
+}

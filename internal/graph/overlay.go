@@ -1,0 +1,80 @@
+package graph
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/poolwarden/poolwarden/internal/kinds"
+)
+
+// Overlay is a Graph with a change laid over it. The graph below stays as it is.
+type Overlay struct {
+	Graph
+
+	put Memory
+	// changed has all that was put or removed, and removed only the latter.
+	changed, removed sets.Set[kinds.Ref]
+	// lostKinds are those whose CRD was removed.
+	lostKinds sets.Set[*kinds.Kind]
+}
+
+// Over returns an overlay that changes nothing yet.
+func Over(g Graph) *Overlay {
+	return &Overlay{Graph: g, changed: sets.New[kinds.Ref](), removed: sets.New[kinds.Ref](), lostKinds: sets.New[*kinds.Kind]()}
+}
+
+// Put adds nodes, or replaces those of the same name.
+func (o *Overlay) Put(nodes ...kinds.Node) *Overlay {
+	o.put.Put(nodes...)
+	for _, node := range nodes {
+		o.changed.Insert(node.Meta().Ref)
+		o.removed.Delete(node.Meta().Ref)
+	}
+	return o
+}
+
+// Remove deletes objects. A Namespace or a CRD takes its objects along.
+func (o *Overlay) Remove(refs ...kinds.Ref) *Overlay {
+	o.changed.Insert(refs...)
+	o.removed.Insert(refs...)
+	for _, ref := range refs {
+		o.put.Remove(ref)
+		if ref.Kind == kinds.CRDKind {
+			o.lostKinds.Insert(kinds.Where(func(kind *kinds.Kind) bool { return kind.CRD() == ref })...)
+		}
+	}
+	return o
+}
+
+// Removes reports whether the change takes an object away: by name, with its namespace or with its CRD.
+func (o *Overlay) Removes(ref kinds.Ref) bool {
+	return o.removed.Has(ref) || o.removed.Has(kinds.NamespaceKind.Ref("", ref.Namespace)) || o.lostKinds.Has(ref.Kind)
+}
+
+// Get implements Graph.
+func (o *Overlay) Get(ref kinds.Ref) (kinds.Node, error) {
+	switch {
+	case o.Removes(ref):
+		return nil, nil
+	case o.changed.Has(ref):
+		return o.put.Get(ref)
+	default:
+		return o.Graph.Get(ref)
+	}
+}
+
+// List implements Graph.
+func (o *Overlay) List(source Source) []kinds.Node {
+	return o.merge(o.Graph.List(source), o.put.List(source))
+}
+
+// Linked implements Graph.
+func (o *Overlay) Linked(kind *kinds.Kind, targets ...kinds.Ref) []kinds.Node {
+	return o.merge(o.Graph.Linked(kind, targets...), o.put.Linked(kind, targets...))
+}
+
+func (o *Overlay) merge(below, put []kinds.Node) []kinds.Node {
+	below = slices.DeleteFunc(below, func(node kinds.Node) bool { return o.changed.Has(node.Meta().Ref) })
+	return slices.DeleteFunc(append(below, put...), func(node kinds.Node) bool { return o.Removes(node.Meta().Ref) })
+}

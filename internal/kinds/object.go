@@ -1,0 +1,100 @@
+package kinds
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+)
+
+// Node is the summary of one object.
+type Node interface {
+	Meta() *Object
+	// Edges returns the objects that this one names, by which a graph finds it.
+	Edges() []Ref
+}
+
+// Object is the metadata that every summary has. Alone, it is the summary of a kind with no edges.
+type Object struct {
+	Ref
+
+	UID             types.UID
+	ResourceVersion string
+	Generation      int64
+	// DeletedAt is the deletion timestamp.
+	DeletedAt  *metav1.Time
+	Finalizers []string
+	// Controller is the controlling owner, and Release the Helm release. Either may be nil.
+	Controller *metav1.OwnerReference
+	Release    *Release
+	// SoleOwner is the UID of the object's owner, if it has exactly one.
+	SoleOwner types.UID
+	// Protection and Pin are the mode and pin annotations as written, or nil.
+	Protection, Pin *string
+	// Role is the role label.
+	Role string
+	// Orphaning is set while a delete is letting the object's dependents go free.
+	Orphaning bool
+	// Exported is set on a pool that is offered to other clusters.
+	Exported bool
+}
+
+// Release identifies a Helm release.
+type Release struct{ Namespace, Name string }
+
+// Meta summarizes the metadata of an object of the kind.
+func (k *Kind) Meta(object metav1.Object) Object {
+	annotation := func(key string) *string {
+		if value, found := object.GetAnnotations()[key]; found {
+			return new(value)
+		}
+		return nil
+	}
+	meta := Object{
+		Ref:             k.Ref(object.GetNamespace(), object.GetName()),
+		UID:             object.GetUID(),
+		ResourceVersion: object.GetResourceVersion(),
+		Generation:      object.GetGeneration(),
+		DeletedAt:       object.GetDeletionTimestamp(),
+		Finalizers:      object.GetFinalizers(),
+		Controller:      metav1.GetControllerOfNoCopy(object),
+		Protection:      annotation(v1alpha1.ProtectionAnnotation),
+		Pin:             annotation(v1alpha1.PinnedAnnotation),
+		Role:            object.GetLabels()[v1alpha1.RoleLabel],
+		Orphaning:       slices.Contains(object.GetFinalizers(), metav1.FinalizerOrphanDependents),
+		Exported:        annotation(v1alpha1.ExportAnnotation) != nil,
+	}
+	if owners := object.GetOwnerReferences(); len(owners) == 1 {
+		meta.SoleOwner = owners[0].UID
+	}
+	if name := object.GetAnnotations()["meta.helm.sh/release-name"]; name != "" {
+		meta.Release = &Release{Namespace: object.GetAnnotations()["meta.helm.sh/release-namespace"], Name: name}
+	}
+	return meta
+}
+
+// Meta implements Node.
+func (o *Object) Meta() *Object { return o }
+
+// Edges implements Node.
+func (o *Object) Edges() []Ref { return nil }
+
+// Terminating reports whether the object has been deleted and is still there.
+func (o Object) Terminating() bool { return o.DeletedAt != nil }
+
+// HasFinalizer reports whether the object carries poolwarden's finalizer.
+func (o Object) HasFinalizer() bool { return slices.Contains(o.Finalizers, v1alpha1.Finalizer) }
+
+// ManagedMetadata is what poolwarden writes into the metadata of a pool or a Service.
+type ManagedMetadata struct {
+	Finalizer bool
+	// Role is a Service's role label, or empty.
+	Role string
+}
+
+// ManagedMetadata returns what the object carries now.
+func (o Object) ManagedMetadata() ManagedMetadata {
+	return ManagedMetadata{Finalizer: o.HasFinalizer(), Role: o.Role}
+}

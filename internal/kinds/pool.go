@@ -1,0 +1,86 @@
+package kinds
+
+import (
+	"cmp"
+
+	"k8s.io/utils/ptr"
+	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+)
+
+// PoolKind is the InferencePool.
+var PoolKind = &Kind{Group: inferencev1.GroupName, Name: "InferencePool", Plural: "inferencepools", Versions: []string{"v1"}, Cached: true, Finalized: true}
+
+// OldPoolGroup is the group of the InferencePool that preceded v1, a different resource.
+const OldPoolGroup = "inference.networking.x-k8s.io"
+
+func init() {
+	register(PoolKind, &inferencev1.InferencePool{}, &inferencev1.InferencePoolList{}, summarizePool)
+}
+
+// Pool summarizes an InferencePool.
+type Pool struct {
+	Object
+
+	// Picker is what endpointPickerRef names, or nil.
+	Picker  *Picker
+	Spec    inferencev1.InferencePoolSpec
+	Parents []inferencev1.ParentStatus
+}
+
+// Picker is a pool's reference to its endpoint picker. Its kind is text, because it may be one that is not known here.
+type Picker struct {
+	Group, Kind, Name string
+	Port              int32
+}
+
+// PoolOf summarizes a pool.
+func PoolOf(pool *inferencev1.InferencePool) *Pool { return PoolKind.Summarize(pool).(*Pool) }
+
+// summarizePool applies the CRD's defaults, so that it also reads manifests.
+func summarizePool(meta Object, pool *inferencev1.InferencePool) *Pool {
+	summary := &Pool{Object: meta, Spec: pool.Spec, Parents: pool.Status.Parents}
+	if ref := pool.Spec.EndpointPickerRef; ref != nil {
+		summary.Picker = &Picker{
+			Group: string(ptr.Deref(ref.Group, "")), Kind: cmp.Or(string(ref.Kind), ServiceKind.Name), Name: string(ref.Name),
+			Port: int32(ptr.Deref(ref.Port, inferencev1.Port{}).Number),
+		}
+	}
+	return summary
+}
+
+// PickerService returns the pool's picker, if it has one and that is a core Service.
+func (p *Pool) PickerService() (Ref, bool) {
+	if p.Picker == nil || p.Picker.Group != ServiceKind.Group || p.Picker.Kind != ServiceKind.Name {
+		return Ref{}, false
+	}
+	return ServiceKind.Ref(p.Namespace, p.Picker.Name), true
+}
+
+// Edges implements Node.
+func (p *Pool) Edges() []Ref {
+	edges := []Ref{ShadowEdge(p.Namespace, v1alpha1.ShadowServiceName(p.Name))}
+	if picker, ok := p.PickerService(); ok {
+		edges = append(edges, picker)
+	}
+	return edges
+}
+
+// shadowService is not registered. It only keeps a pool's edge to its shadow Service apart from the edge to its picker.
+var shadowService = &Kind{Name: "ShadowService"}
+
+// ShadowEdge finds the pool whose shadow Service has this name.
+func ShadowEdge(namespace, service string) Ref { return shadowService.Ref(namespace, service) }
+
+// ParentsEdit changes poolwarden's entries in a pool's status.parents by index,
+// so that other controllers' entries keep their order and any fields we do not know.
+type ParentsEdit struct {
+	Replace map[int]inferencev1.ParentStatus
+	// Remove is in ascending order.
+	Remove []int
+	Append []inferencev1.ParentStatus
+}
+
+// Empty reports whether there is nothing to write.
+func (e ParentsEdit) Empty() bool { return len(e.Replace)+len(e.Remove)+len(e.Append) == 0 }

@@ -1,0 +1,28 @@
+package kinds
+
+import "github.com/poolwarden/poolwarden/api/v1alpha1"
+
+// PoolUsageKind is poolwarden's own record of a pool. No decision about a delete reads it.
+var PoolUsageKind = &Kind{Group: v1alpha1.GroupName, Name: v1alpha1.PoolUsageKind, Plural: "poolusages", Versions: []string{"v1alpha1"}, Cached: true}
+
+// PoolUsage summarizes a PoolUsage.
+type PoolUsage struct {
+	Object
+
+	Status v1alpha1.PoolUsageStatus
+}
+
+func init() {
+	register(PoolUsageKind, &v1alpha1.PoolUsage{}, &v1alpha1.PoolUsageList{}, func(meta Object, usage *v1alpha1.PoolUsage) *PoolUsage {
+		return &PoolUsage{Object: meta, Status: usage.Status}
+	})
+}
+
+// StatusOf returns what was recorded about a pool. That is empty if the
+// PoolUsage is nil, or is about an earlier pool of the same name.
+func (u *PoolUsage) StatusOf(pool Object) v1alpha1.PoolUsageStatus {
+	if u == nil || u.Status.PoolUID != pool.UID {
+		return v1alpha1.PoolUsageStatus{}
+	}
+	return u.Status
+}

@@ -1,0 +1,123 @@
+package kinds
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+)
+
+// Referrer says where a kind keeps its references, each of which has the shape
+// of a Gateway API backendRef. A path starts with "spec", and [] stands for every item of a list.
+type Referrer struct {
+	// Backends get a share of the requests.
+	Backends []string
+	// Mirrors get a copy, whose answer is thrown away.
+	Mirrors []string
+	// Authorizers are asked about every request. Advice never removes one, which would let everyone in.
+	Authorizers []string
+}
+
+// referrerObject has a spec of any shape, because the paths into it are data.
+type referrerObject = custom[map[string]any, struct {
+	Parents []gatewayv1.RouteParentStatus `json:"parents"`
+}]
+
+// RegisterReferrer adds a kind that has a Referrer. Its objects are summarized as Routes.
+func RegisterReferrer(kind *Kind) {
+	kind.Cached = true
+	registerCustom(kind, summarizeRoute)
+}
+
+// Referrers returns every kind of route.
+func Referrers() []*Kind { return Where(func(kind *Kind) bool { return kind.Referrer != nil }) }
+
+func summarizeRoute(meta Object, object *referrerObject) *Route {
+	route, referrer := &Route{Object: meta, Manager: managerOf(meta, object)}, meta.Kind.Referrer
+	for role, paths := range [...][]string{backendRole: referrer.Backends, mirrorRole: referrer.Mirrors, authorizerRole: referrer.Authorizers} {
+		for _, path := range paths {
+			route.collect(referenceRole(role), object.Spec, strings.TrimPrefix(path, "spec."), Place{Pointer: "/spec"})
+		}
+	}
+	route.mergeBackends()
+	if slices.ContainsFunc(route.Backends, func(b Backend) bool { return b.Kind != ServiceKind }) {
+		var common gatewayv1.CommonRouteSpec
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Spec, &common) == nil {
+			route.Parents = parentsOf(meta.Namespace, common.ParentRefs, object.Status.Parents)
+		}
+	}
+	return route
+}
+
+type referenceRole int
+
+const (
+	backendRole referenceRole = iota
+	mirrorRole
+	authorizerRole
+)
+
+// collect follows a path from a value, and adds the references at its end.
+func (r *Route) collect(role referenceRole, value any, path string, at Place) {
+	fields, _ := value.(map[string]any)
+	if path == "" && fields != nil {
+		r.add(role, fields, at)
+		return
+	}
+	step, rest, _ := strings.Cut(path, ".")
+	name, isList := strings.CutSuffix(step, "[]")
+	items, _ := fields[name].([]any)
+	switch {
+	case fields[name] == nil, isList && len(items) == 0:
+		// A rule with no backend may still answer, as a redirect does.
+		r.OtherBackends = r.OtherBackends || (role == backendRole && at.Item > 0)
+	case isList:
+		for i, item := range items {
+			pointer := at.Pointer + "/" + name + "/" + strconv.Itoa(i)
+			r.collect(role, item, rest, Place{Pointer: pointer, Item: len(pointer)})
+		}
+	default:
+		r.collect(role, fields[name], rest, Place{Pointer: at.Pointer + "/" + name, Item: at.Item})
+	}
+}
+
+func (r *Route) add(role referenceRole, reference map[string]any, at Place) {
+	field := func(name string) string {
+		value, _ := reference[name].(string)
+		return value
+	}
+	group, kindName, namespace := field("group"), cmp.Or(field("kind"), ServiceKind.Name), cmp.Or(field("namespace"), r.Namespace)
+	if role == authorizerRole {
+		at.Item = 0
+	}
+	// A JSON decoder gives one or the other type of number.
+	zeroWeight := reference["weight"] == int64(0) || reference["weight"] == float64(0)
+	if kind := Find(group, kindName); kind.isBackend() {
+		r.Backends = append(r.Backends, Backend{
+			Ref: kind.Ref(namespace, field("name")), ZeroWeight: zeroWeight, Needed: !zeroWeight && role != mirrorRole, Places: []Place{at},
+		})
+		return
+	}
+	r.OtherBackends = true
+	if isNearMiss(group, kindName) {
+		r.NearMisses = append(r.NearMisses, NearMiss{Pool: PoolKind.Ref(namespace, field("name")), Group: group, Kind: kindName})
+	}
+}
+
+// isBackend reports whether a route can use the kind, which may be nil.
+func (k *Kind) isBackend() bool { return k == PoolKind || k == ServiceKind }
+
+func isNearMiss(group, kind string) bool {
+	looksLikePool := strings.TrimSuffix(strings.ToLower(kind), "s") == "inferencepool"
+	switch group {
+	case PoolKind.Group, OldPoolGroup:
+		return looksLikePool || kind == ServiceKind.Name // the default, where the kind was left out
+	case "", gatewayv1.GroupName:
+		return looksLikePool
+	default:
+		return false
+	}
+}

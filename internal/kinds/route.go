@@ -1,0 +1,137 @@
+package kinds
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/poolwarden/poolwarden/internal/text"
+)
+
+// Route summarizes an object of any kind that has a Referrer.
+type Route struct {
+	Object
+
+	// Backends are the pools and Services that the spec names, sorted, each once.
+	Backends []Backend
+	// OtherBackends is set if the route also leads somewhere that is not among those.
+	OtherBackends bool
+	// NearMisses are references that seem meant for a pool and do not name one.
+	NearMisses []NearMiss
+	// Parents are the route's Gateways, sorted. They are kept only if it names a pool.
+	Parents []Parent
+	// Manager names the generator or the tool that would undo an edit of the route, if there is one.
+	Manager string
+}
+
+// Backend is all of a route's references to one pool or Service.
+type Backend struct {
+	Ref
+
+	// ZeroWeight is set if the route names it only with weight 0.
+	ZeroWeight bool
+	// Needed is set if requests fail without it: it is not only a mirror, or named only with weight 0.
+	Needed bool
+	// Places are where the references are. To save memory, they are left out if the route leads nowhere else.
+	Places []Place
+}
+
+// Place is where a reference is in a route.
+type Place struct {
+	// Pointer is a JSON pointer to the reference.
+	Pointer string
+	// Item is the length of the pointer's prefix that names the list item to remove with it, or 0 if it must not be removed.
+	Item int
+}
+
+// NearMiss is a reference that seems meant for a pool, and that no gateway will take for one.
+type NearMiss struct {
+	// Pool is the pool that was probably meant.
+	Pool Ref
+	// Group and Kind are as written, after defaulting.
+	Group, Kind string
+}
+
+func compareNearMisses(a, b NearMiss) int {
+	return cmp.Or(Compare(a.Pool, b.Pool), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
+}
+
+func (r *Route) mergeBackends() {
+	slices.SortStableFunc(r.Backends, func(a, b Backend) int { return Compare(a.Ref, b.Ref) })
+	var merged []Backend
+	for _, backend := range r.Backends {
+		if len(merged) == 0 || merged[len(merged)-1].Ref != backend.Ref {
+			merged = append(merged, backend)
+			continue
+		}
+		last := &merged[len(merged)-1]
+		last.ZeroWeight, last.Needed = last.ZeroWeight && backend.ZeroWeight, last.Needed || backend.Needed
+		last.Places = append(last.Places, backend.Places...)
+	}
+	if len(merged) == 1 && !r.OtherBackends {
+		merged[0].Places = nil
+	}
+	slices.SortFunc(r.NearMisses, compareNearMisses)
+	r.Backends, r.NearMisses = merged, slices.Compact(r.NearMisses)
+}
+
+// Edges implements Node.
+func (r *Route) Edges() []Ref {
+	edges := make([]Ref, 0, len(r.Backends)+len(r.Parents))
+	for _, backend := range r.Backends {
+		edges = append(edges, backend.Ref)
+	}
+	for _, parent := range r.Parents {
+		edges = append(edges, parent.Gateway)
+	}
+	return edges
+}
+
+// Backend returns the route's reference to target, if it has one.
+func (r *Route) Backend(target Ref) (Backend, bool) {
+	i, found := slices.BinarySearchFunc(r.Backends, target, func(b Backend, target Ref) int { return Compare(b.Ref, target) })
+	if !found {
+		return Backend{}, false
+	}
+	return r.Backends[i], true
+}
+
+// Since returns a copy of the route with only the references that old, which may be nil, lacks.
+func (r *Route) Since(old *Route) *Route {
+	if old == nil {
+		return r
+	}
+	added := *r
+	added.Backends = slices.DeleteFunc(slices.Clone(r.Backends), func(b Backend) bool {
+		_, had := old.Backend(b.Ref)
+		return had
+	})
+	added.NearMisses = slices.DeleteFunc(slices.Clone(r.NearMisses), func(m NearMiss) bool {
+		_, had := slices.BinarySearchFunc(old.NearMisses, m, compareNearMisses)
+		return had
+	})
+	return &added
+}
+
+// managerOf names the outermost source that an object shows. Flux comes before Helm, because it runs Helm.
+func managerOf(meta Object, object metav1.Object) string {
+	labels := object.GetLabels()
+	flux := func(group string) string { return text.Quote(labels[group+"/namespace"] + "/" + labels[group+"/name"]) }
+	argoApplication, _, _ := strings.Cut(object.GetAnnotations()["argocd.argoproj.io/tracking-id"], ":")
+	switch argoApplication = cmp.Or(argoApplication, labels["argocd.argoproj.io/instance"]); {
+	case meta.Controller != nil:
+		return text.OneLine(meta.Controller.Kind) + " " + text.Quote(meta.Controller.Name)
+	case labels["helm.toolkit.fluxcd.io/name"] != "":
+		return "the Flux HelmRelease " + flux("helm.toolkit.fluxcd.io")
+	case labels["kustomize.toolkit.fluxcd.io/name"] != "":
+		return "the Flux Kustomization " + flux("kustomize.toolkit.fluxcd.io")
+	case argoApplication != "":
+		return "the Argo CD Application " + text.Quote(argoApplication)
+	case meta.Release != nil:
+		return "the Helm release " + text.Quote(meta.Release.Namespace+"/"+meta.Release.Name)
+	default:
+		return ""
+	}
+}

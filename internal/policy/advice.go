@@ -1,0 +1,98 @@
+package policy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gomodules.xyz/jsonpatch/v2"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/text"
+)
+
+// Step is one command of some advice. No step cuts traffic that the reader did not ask to cut.
+type Step struct {
+	// Note is what to know before running the command, if anything.
+	Note    string
+	Command string
+}
+
+// Lines returns the step as text to paste into a shell.
+func (s Step) Lines() []string {
+	if s.Note == "" {
+		return []string{s.Command}
+	}
+	return []string{"# " + text.OneLine(s.Note), s.Command}
+}
+
+// UnprotectCommand is the command that sets an object's mode to none.
+func UnprotectCommand(target kinds.Ref) string {
+	return fmt.Sprintf("kubectl annotate --overwrite %s %s=none", target.Arguments(), v1alpha1.ProtectionAnnotation)
+}
+
+// Unblock returns one step for each of the target's users, which makes that user let go of it.
+func Unblock(u graph.Usage) []Step {
+	var steps []Step
+	for _, pool := range u.Pinned {
+		steps = append(steps, removeAnnotation(pool.Ref, v1alpha1.PinnedAnnotation))
+	}
+	for _, pool := range u.Exported {
+		steps = append(steps, removeAnnotation(pool.Ref, v1alpha1.ExportAnnotation))
+	}
+	for _, user := range u.Routes {
+		steps = append(steps, Detach(user.Route, u.Entrances()))
+	}
+	return steps
+}
+
+func removeAnnotation(object kinds.Ref, key string) Step {
+	return Step{Command: fmt.Sprintf("kubectl annotate %s %s-", object.Arguments(), key)}
+}
+
+// Detach takes a route's references to the targets away, and leaves its other backends as they are.
+func Detach(route *kinds.Route, targets []kinds.Ref) Step {
+	var step Step
+	backends := slices.DeleteFunc(slices.Clone(route.Backends), func(b kinds.Backend) bool { return !slices.Contains(targets, b.Ref) })
+	if len(backends) == len(route.Backends) && !route.OtherBackends {
+		step.Command = "kubectl delete " + route.Arguments()
+	} else if patch, ok := removalPatch(route, backends); ok {
+		step.Command = fmt.Sprintf("kubectl patch %s --type=json -p %s", route.Arguments(), text.ShellWord(patch))
+	} else {
+		step = Step{Note: "It needs another backend in this one's place.", Command: "kubectl edit " + route.Arguments()}
+	}
+	if route.Manager != "" {
+		step.Note = strings.TrimSpace(fmt.Sprintf("Make this change in %s, or it will be undone. %s", route.Manager, step.Note))
+	}
+	return step
+}
+
+// removalPatch returns a JSON patch that fails, rather than remove something else, if the route has changed.
+func removalPatch(route *kinds.Route, backends []kinds.Backend) (string, bool) {
+	patch := []jsonpatch.Operation{jsonpatch.NewOperation("test", "/metadata/generation", route.Generation)}
+	var items []string
+	for _, backend := range backends {
+		for _, place := range backend.Places {
+			if place.Item == 0 {
+				return "", false
+			}
+			patch = append(patch, jsonpatch.NewOperation("test", place.Pointer+"/name", backend.Name))
+			items = append(items, place.Pointer[:place.Item])
+		}
+	}
+	// Inner items go first, and later ones before earlier ones, so that no removal moves an item that is still to go.
+	slices.SortFunc(items, func(a, b string) int {
+		return cmp.Or(cmp.Compare(strings.Count(b, "/"), strings.Count(a, "/")), cmp.Compare(len(b), len(a)), cmp.Compare(b, a))
+	})
+	for _, item := range slices.Compact(items) {
+		patch = append(patch, jsonpatch.NewOperation("remove", item, nil))
+	}
+	encoded, err := json.Marshal(patch)
+	utilruntime.Must(err) // The values are strings and a number.
+	return string(encoded), true
+}
