@@ -38,6 +38,8 @@ Uninstall or stop the operator first. Cleanup refuses to run beside one.`,
 	cmd.Flags().StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), names.DefaultNamespace),
 		"The namespace that the operator ran in. $POD_NAMESPACE sets the default.")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "List what would be removed, and change nothing. The operator may be running.")
+	cmd.Flags().BoolVar(&options.PostDelete, "post-delete", false,
+		"Run as the chart's hook: do nothing if the Deployment is still there, and otherwise take the operator's Pods to have lost their rights.")
 	process.addFlags(cmd.Flags())
 	return cmd
 }

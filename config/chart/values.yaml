@@ -25,6 +25,15 @@ webhooks:
   enabled: true
   # Have cert-manager issue the certificate, in place of the operator.
   certManager: false
+  # The API server calls the Pods on this port. A private GKE cluster needs 10250.
+  port: 9443
+metrics:
+  port: 8443
+probes:
+  port: 8081
+# Put the operator on its nodes' network, for a control plane that cannot reach Pod addresses.
+# Each replica then needs a node of its own, on which the three ports are free.
+hostNetwork: false
 
 monitoring:
   # A ServiceMonitor, alert rules and a dashboard. Needs the Prometheus Operator's CRDs.
@@ -35,6 +44,8 @@ monitoring:
 cleanup:
   # Run poolwarden cleanup in a Job at the end of helm uninstall.
   enabled: true
+  # When the Job gives up, as it must if its image cannot be pulled. Keep it under Helm's --timeout.
+  deadlineSeconds: 120
 
 replicas: 2
 # No limit: memory grows with the cluster, and while the operator is down protected deletes fail.

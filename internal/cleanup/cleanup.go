@@ -30,6 +30,8 @@ type Options struct {
 	Namespace string
 	// DryRun lists what would be removed, and writes nothing.
 	DryRun bool
+	// PostDelete says that a package manager has just deleted the whole install, or else has left all of it.
+	PostDelete bool
 }
 
 type cleaner struct {
@@ -52,10 +54,14 @@ func Run(ctx context.Context, config *rest.Config, options Options, out io.Write
 		return err
 	}
 	c := &cleaner{client: uncached, server: server, namespace: options.Namespace, out: out}
-	if options.DryRun {
+	switch {
+	case options.DryRun:
 		return c.preview(ctx)
+	case options.PostDelete:
+		return c.afterUninstall(ctx, c.clean)
+	default:
+		return c.withoutOperator(ctx, c.clean)
 	}
-	return c.withoutOperator(ctx, c.clean)
 }
 
 func (c *cleaner) preview(ctx context.Context) error {

@@ -32,13 +32,24 @@ func (c *cleaner) getLease(ctx context.Context) (*coordinationv1.Lease, error) {
 
 func holder(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
 
+func term(lease *coordinationv1.Lease) time.Duration {
+	return time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+}
+
+// untilTakeover returns the time within which a leader renews the Lease, or else a standby takes it.
+func untilTakeover(lease *coordinationv1.Lease) time.Duration {
+	return remaining(lease, time.Now()) + reactionTime
+}
+
+// untilRenewal returns the time within which a leader renews the Lease, which it does 7.5 times in a term.
+func untilRenewal(lease *coordinationv1.Lease) time.Duration { return term(lease) / 5 }
+
 // remaining returns how much of its holder's term is left, which is never more than one term however the clocks differ.
 func remaining(lease *coordinationv1.Lease, now time.Time) time.Duration {
 	if holder(lease) == "" || lease.Spec.RenewTime == nil {
 		return 0
 	}
-	term := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-	return max(0, min(term, lease.Spec.RenewTime.Add(term).Sub(now)))
+	return max(0, min(term(lease), lease.Spec.RenewTime.Add(term(lease)).Sub(now)))
 }
 
 // holding takes the Lease, if it has not changed since it was read, and deletes

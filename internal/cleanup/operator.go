@@ -39,7 +39,24 @@ func (c *cleaner) withoutOperator(ctx context.Context, work func(context.Context
 			return err
 		}
 	}
-	lease, err := c.awaitSilence(ctx)
+	lease, err := c.awaitSilence(ctx, untilTakeover)
+	if err != nil {
+		return err
+	}
+	return c.holding(ctx, lease, work)
+}
+
+// afterUninstall is withoutOperator for a post-delete hook. The operator's rights went with its Deployment,
+// so its Pods can neither put anything back nor release the Lease, and there is no reason to wait for either.
+// A leader that runs with other rights still shows, because it renews the Lease.
+func (c *cleaner) afterUninstall(ctx context.Context, work func(context.Context) error) error {
+	if deployment, err := c.getDeployment(ctx); err != nil {
+		return err
+	} else if deployment != nil {
+		fmt.Fprintln(c.out, "The operator is still installed, as after a non-cascading delete. Nothing was changed.")
+		return nil
+	}
+	lease, err := c.awaitSilence(ctx, untilRenewal)
 	if err != nil {
 		return err
 	}
@@ -60,13 +77,18 @@ func (c *cleaner) checkNamespace(ctx context.Context) error {
 	return nil
 }
 
-func (c *cleaner) checkDeployment(ctx context.Context) error {
+// getDeployment returns nil if the operator's Deployment is gone or going.
+func (c *cleaner) getDeployment(ctx context.Context) (*appsv1.Deployment, error) {
 	var deployment appsv1.Deployment
-	if err := c.client.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: names.Deployment}, &deployment); err != nil {
-		return client.IgnoreNotFound(err)
+	if err := c.client.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: names.Deployment}, &deployment); err != nil || deployment.DeletionTimestamp != nil {
+		return nil, client.IgnoreNotFound(err)
 	}
-	if deployment.DeletionTimestamp != nil || ptr.Deref(deployment.Spec.Replicas, 1) == 0 {
-		return nil
+	return &deployment, nil
+}
+
+func (c *cleaner) checkDeployment(ctx context.Context) error {
+	if deployment, err := c.getDeployment(ctx); deployment == nil || ptr.Deref(deployment.Spec.Replicas, 1) == 0 {
+		return err
 	}
 	return fmt.Errorf("the operator is still deployed, and would put everything back: uninstall it first, or run: kubectl -n %s scale deployment/%s --replicas=0",
 		c.namespace, names.Deployment)
@@ -99,9 +121,9 @@ func mayRun(pod *corev1.Pod, now time.Time) bool {
 	return !ended && (pod.DeletionTimestamp == nil || pod.DeletionTimestamp.After(now))
 }
 
-// awaitSilence returns the Lease once it has run out and nobody has renewed or
-// taken it, nor reacted to the decoy. The Lease has no resource version if there is none.
-func (c *cleaner) awaitSilence(ctx context.Context) (_ *coordinationv1.Lease, err error) {
+// awaitSilence returns the Lease once nobody has renewed or taken it, nor reacted to the
+// decoy, for as long as patience says. The Lease has no resource version if there is none.
+func (c *cleaner) awaitSilence(ctx context.Context, patience func(*coordinationv1.Lease) time.Duration) (_ *coordinationv1.Lease, err error) {
 	first, err := c.getLease(ctx)
 	if err != nil {
 		return nil, err
@@ -113,7 +135,7 @@ func (c *cleaner) awaitSilence(ctx context.Context) (_ *coordinationv1.Lease, er
 		defer func() { err = errors.Join(err, client.IgnoreNotFound(c.delete(context.WithoutCancel(ctx), decoy))) }()
 	}
 
-	silence := remaining(first, time.Now()) + reactionTime
+	silence := patience(first)
 	fmt.Fprintf(c.out, "Watching for a running operator for %s.\n", silence.Round(time.Second))
 	deadline := time.Now().Add(silence)
 	return first, wait.PollUntilContextCancel(ctx, pollInterval, false, func(ctx context.Context) (bool, error) {

@@ -2,26 +2,28 @@
 The hook runs after the delete. By then the operator has lost its rights and can put nothing back,
 and the webhooks are gone, so a Job that fails leaves no delete failing closed.
 Its own rights exist only while it runs.
+Argo CD also starts the hook after a non-cascading delete, where --post-delete makes it do nothing.
 */}}
 {{- define "poolwarden.hook" -}}
-name: poolwarden-cleanup
 labels:
   app.kubernetes.io/name: poolwarden-cleanup
 annotations:
   helm.sh/hook: post-delete
-  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
 {{- end }}
 {{- if .Values.cleanup.enabled }}
 {{- $namespace := quote .Release.Namespace }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  name: poolwarden-cleanup
   namespace: {{ $namespace }}
   {{- include "poolwarden.hook" . | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: poolwarden-cleanup
   {{- include "poolwarden.hook" . | nindent 2 }}
 rules:
   - {apiGroups: [""], resources: [services], verbs: [get, list, patch, delete]}
@@ -41,10 +43,10 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: poolwarden-cleanup
   namespace: {{ $namespace }}
   {{- include "poolwarden.hook" . | nindent 2 }}
 rules:
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
   - {apiGroups: [apps], resources: [deployments], resourceNames: [poolwarden], verbs: [get]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [poolwarden], verbs: [get, update, delete]}
@@ -53,6 +55,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata:
+  name: poolwarden-cleanup
   {{- if eq $kind "Role" }}
   namespace: {{ $namespace }}
   {{- end }}
@@ -65,15 +68,21 @@ subjects:
 apiVersion: batch/v1
 kind: Job
 metadata:
+  # When the image cannot be pulled, the name is the only text of ours in Helm's error.
+  name: if-this-fails-run-poolwarden-cleanup
   namespace: {{ $namespace }}
   {{- include "poolwarden.hook" . | nindent 2 }}
     helm.sh/hook-weight: "1"
+    helm.sh/hook-output-log-policy: hook-failed
 spec:
   backoffLimit: 3
+  activeDeadlineSeconds: {{ .Values.cleanup.deadlineSeconds | default 120 | int }}
+  # This removes the Job if Helm was interrupted before it could.
+  ttlSecondsAfterFinished: 300
   template:
     metadata:
       labels:
-        # Not the operator's name, by which cleanup looks for Pods that still run.
+        # The operator's name would put this Pod behind its Services.
         app.kubernetes.io/name: poolwarden-cleanup
       {{- with .Values.podAnnotations }}
       annotations: {{ toJson . }}
@@ -85,5 +94,5 @@ spec:
       containers:
         - name: cleanup
           {{- include "poolwarden.container" . | nindent 10 }}
-          args: [cleanup]
+          args: [cleanup, --post-delete]
 {{- end }}

@@ -28,6 +28,7 @@ func TestCleanupOfAnInstallThatIsStillThere(t *testing.T) {
 	leader := startReplica(s, names.DefaultNamespace)
 	w.expectProtected()
 	expectCleanupToFail(s, "an operator is running")
+	s.Expect(cleanup(s, "--post-delete")).To(ContainSubstring("Nothing was changed"))
 	s.Expect(leader.Stop()).To(Succeed())
 	unelected := startReplica(s, names.DefaultNamespace, "--leader-elect=false")
 	held := w.hold("held")
@@ -100,6 +101,21 @@ func TestCleanupOfAnInstallThatIsStillThere(t *testing.T) {
 	s.Expect(cleanup(s)).To(ContainSubstring("Objects cleaned: 0."))
 	run(s, "kubectl", "wait", "--for=delete", "namespace/"+names.DefaultNamespace, "--timeout=1m")
 	expectNothingLeft(s)
+}
+
+func TestTheHookRefusesBesideALeaderWithNoDeployment(t *testing.T) {
+	s := scenario.New(t, cluster)
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: names.Lease}}
+	lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: new("workstation"), LeaseDurationSeconds: new(int32(150)), RenewTime: new(metav1.NowMicro())}
+	s.Create(lease)
+	defer s.Delete(lease)
+	hook := must(controlplane.StartProcess(filepath.Join(t.TempDir(), "log"), must(controlplane.Build(t.Context(), "poolwarden"))(s),
+		"cleanup", "--post-delete", "--namespace", s.Namespace, "--kubeconfig", cluster.Kubeconfig))(s)
+	defer hook.Kill()
+	s.Eventually(hook.Log).Should(ContainSubstring("Watching for a running operator"))
+	s.Update(lease, func() { lease.Spec.RenewTime = new(metav1.NowMicro()) })
+	s.Eventually(hook.Exited()).Should(BeClosed())
+	s.Expect(hook.Stop()).To(MatchError(ContainSubstring(`"workstation" holds the Lease`)))
 }
 
 func TestCleanupNamesBadInput(t *testing.T) {

@@ -27,7 +27,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	options := controlplane.Options{Controllers: []string{"clusterrole-aggregation"}}
+	options := controlplane.Options{Controllers: []string{"clusterrole-aggregation", "job"}}
 	scenario.Main(m, options, func(_ context.Context, c *controlplane.Cluster) (func() error, error) {
 		cluster = c
 		return nil, nil
