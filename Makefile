@@ -65,12 +65,12 @@ BUILDER ?= docker
 chart: ## Copy the manifests that the Helm chart shares with kustomize into it.
 	cp config/crd/poolwarden.dev_poolusages.yaml config/rbac/{role,service_account,readers}.yaml \
 		config/webhook/{configurations,secret,service}.yaml config/manager/{disruption_budget,metrics_service}.yaml \
-		config/cert-manager/certificates.yaml config/monitoring/{scrape.yaml,alerts.yaml,dashboard.json} config/chart/files/
+		config/components/cert-manager/certificates.yaml config/monitoring/{scrape.yaml,alerts.yaml,dashboard.json} config/chart/files/
 
 .PHONY: image
 image: ## Build the operator's image. IMAGE=repository:tag, BUILDER=docker, podman or buildah.
 	$(BUILDER) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
 
 .PHONY: dist
-dist: ## Build archives, install.yaml and the chart into dist. VERSION=v0.1.0 IMAGE=repository:tag.
+dist: ## Build archives, install.yaml, the chart and a krew manifest into dist. VERSION=v0.1.0 IMAGE=repository:tag.
 	@VERSION=$(VERSION) IMAGE=$(IMAGE) hack/dist.sh

@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# Builds a release into dist: an archive for each platform, install.yaml, the chart, and checksums.
+# Builds a release into dist: an archive for each platform, install.yaml, the chart, a krew manifest, and checksums.
 #
 #   VERSION=v0.1.0 IMAGE=example.com/poolwarden:v0.1.0 hack/dist.sh
 #
-# PLATFORMS narrows the list of platforms.
+# PLATFORMS narrows the list of platforms. DOWNLOAD_URL says where the archives will be published.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 version=${VERSION:?set VERSION, or run make dist}
 image=${IMAGE:?set IMAGE, or run make dist}
 platforms=${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64}
+download_url=${DOWNLOAD_URL:-https://github.com/poolwarden/poolwarden/releases/download/$version}
 
 repository=${image%:*} tag=${image##*:}
 if [[ $image != *:* || $tag == */* || $image == *@* ]]; then
@@ -22,7 +23,7 @@ trap 'rm -rf "$work"' EXIT
 out=$work/dist
 mkdir "$out"
 
-# A chart needs a semantic version, and a commit with no tag before it has none.
+# A chart and a krew plugin need a semantic version, and a commit with no tag before it has none.
 chart_version=${version#v}
 [[ $chart_version =~ ^[0-9]+\.[0-9]+\.[0-9]+ ]] || chart_version=0.0.0-g$version
 
@@ -51,6 +52,7 @@ done
 
 checksum=(sha256sum)
 command -v sha256sum >/dev/null || checksum=(shasum -a 256)
+(cd "$out" && "${checksum[@]}" -- *.tar.gz) | hack/krew.sh "v$chart_version" "$download_url" >"$out/poolwarden.yaml"
 (cd "$out" && "${checksum[@]}" -- *) >"$work/SHA256SUMS"
 mv "$work/SHA256SUMS" "$out/"
 

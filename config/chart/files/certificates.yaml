@@ -4,6 +4,7 @@ kind: Issuer
 metadata:
   name: poolwarden-self-signed
   namespace: poolwarden-system
+  labels: {app.kubernetes.io/name: poolwarden}
 spec:
   selfSigned: {}
 ---
@@ -12,6 +13,7 @@ kind: Certificate
 metadata:
   name: poolwarden-ca
   namespace: poolwarden-system
+  labels: {app.kubernetes.io/name: poolwarden}
 spec:
   isCA: true
   commonName: poolwarden-ca
@@ -25,6 +27,7 @@ kind: Issuer
 metadata:
   name: poolwarden-ca
   namespace: poolwarden-system
+  labels: {app.kubernetes.io/name: poolwarden}
 spec:
   ca: {secretName: poolwarden-ca}
 ---
@@ -33,6 +36,7 @@ kind: Certificate
 metadata:
   name: poolwarden-webhook
   namespace: poolwarden-system
+  labels: {app.kubernetes.io/name: poolwarden}
 spec:
   dnsNames: [poolwarden-webhook.poolwarden-system.svc]
   secretName: poolwarden-webhook-tls

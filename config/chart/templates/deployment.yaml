@@ -2,10 +2,20 @@
 {{- $reserved := dict
   "--namespace" "use Helm's --namespace"
   "--webhooks" "use webhooks.enabled"
-  "--webhook-bind-address" "the ports are fixed"
-  "--metrics-bind-address" "the ports are fixed"
-  "--health-probe-bind-address" "the ports are fixed"
+  "--webhook-bind-address" "use webhooks.port"
+  "--metrics-bind-address" "use metrics.port"
+  "--health-probe-bind-address" "use probes.port"
 }}
+{{- /* helm upgrade --reuse-values brings no default for a value that the old chart lacked. */}}
+{{- $webhookPort := .Values.webhooks.port | default 9443 | int }}
+{{- $metricsPort := (.Values.metrics).port | default 8443 | int }}
+{{- $probePort := (.Values.probes).port | default 8081 | int }}
+{{- $ports := list $webhookPort $metricsPort $probePort }}
+{{- if ne (len (uniq $ports)) (len $ports) }}
+{{- fail "webhooks.port, metrics.port and probes.port must differ" }}
+{{- else if and .Values.hostNetwork (has 10250 $ports) }}
+{{- fail "with hostNetwork, port 10250 is the kubelet's: choose another" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -15,7 +25,8 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- /* Two Pods cannot share a node's ports, so a rollout that waited for a spare node might never start. */}}
+    rollingUpdate: {maxUnavailable: {{ if .Values.hostNetwork }}1{{ else }}0{{ end }}, maxSurge: 1}
   selector:
     matchLabels:
       app.kubernetes.io/name: poolwarden
@@ -27,6 +38,9 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: poolwarden
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
       {{- include "poolwarden.pod" . | nindent 6 }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
@@ -51,6 +65,15 @@ spec:
             {{- else if $certManager }}
             - --webhook-cert-dir=/certs
             {{- end }}
+            {{- if ne $webhookPort 9443 }}
+            - --webhook-bind-address=:{{ $webhookPort }}
+            {{- end }}
+            {{- if ne $metricsPort 8443 }}
+            - --metrics-bind-address=:{{ $metricsPort }}
+            {{- end }}
+            {{- if ne $probePort 8081 }}
+            - --health-probe-bind-address=:{{ $probePort }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             {{- $remedy := get $reserved (splitList "=" . | first) }}
             {{- if and $remedy (ne . "--metrics-bind-address=0") }}
@@ -59,9 +82,9 @@ spec:
             - {{ quote . }}
             {{- end }}
           ports:
-            - {name: webhook, containerPort: 9443}
-            - {name: metrics, containerPort: 8443}
-            - {name: probes, containerPort: 8081}
+            - {name: webhook, containerPort: {{ $webhookPort }} }
+            - {name: metrics, containerPort: {{ $metricsPort }} }
+            - {name: probes, containerPort: {{ $probePort }} }
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
             initialDelaySeconds: 15

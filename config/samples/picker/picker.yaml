@@ -32,7 +32,6 @@ spec:
       terminationGracePeriodSeconds: 130
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:

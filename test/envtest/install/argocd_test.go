@@ -27,23 +27,30 @@ func TestArgoCDHealth(t *testing.T) {
 	ready := func(reason string) metav1.Condition {
 		return policy.Condition(v1alpha1.ConditionReady, reason == v1alpha1.ReasonReady, reason, "about serving")
 	}
+	noneReady := policy.Condition(v1alpha1.ConditionEndpointsReady, false, v1alpha1.ReasonNoReadyEndpoints, "about Pods")
+	const noPods = "The pool has no running Pod, as when its model is scaled to zero."
 	for name, test := range map[string]struct {
+		pods            int32
 		conditions      []metav1.Condition
 		status, message string
 	}{
-		"no status yet":     {nil, "Progressing", "Waiting for poolwarden."},
-		"ready":             {[]metav1.Condition{ready(v1alpha1.ReasonReady)}, "Healthy", "about serving"},
-		"refused":           {[]metav1.Condition{blocked(v1alpha1.ReasonRefused), ready(v1alpha1.ReasonReady)}, "Healthy", "about serving"},
-		"held":              {[]metav1.Condition{ready(v1alpha1.ReasonReady), blocked(v1alpha1.ReasonHeld)}, "Degraded", "about the delete"},
-		"model is loading":  {[]metav1.Condition{ready(v1alpha1.ReasonNoReadyEndpoints)}, "Progressing", "about serving"},
-		"picker is loading": {[]metav1.Condition{ready(v1alpha1.ReasonPickerNotReady)}, "Progressing", "about serving"},
-		"picker is missing": {[]metav1.Condition{ready(v1alpha1.ReasonPickerNotFound)}, "Degraded", "about serving"},
-		"cannot tell":       {[]metav1.Condition{policy.Unknown(v1alpha1.ConditionReady, v1alpha1.ReasonNoShadowService, "about serving")}, "Progressing", "about serving"},
+		"no status yet":     {0, nil, "Progressing", "Waiting for poolwarden."},
+		"ready":             {1, []metav1.Condition{ready(v1alpha1.ReasonReady)}, "Healthy", "about serving"},
+		"refused":           {1, []metav1.Condition{blocked(v1alpha1.ReasonRefused), ready(v1alpha1.ReasonReady)}, "Healthy", "about serving"},
+		"held":              {1, []metav1.Condition{ready(v1alpha1.ReasonReady), blocked(v1alpha1.ReasonHeld)}, "Degraded", "about the delete"},
+		"model is loading":  {1, []metav1.Condition{ready(v1alpha1.ReasonNoReadyEndpoints), noneReady}, "Progressing", "about serving"},
+		"scaled to zero":    {0, []metav1.Condition{ready(v1alpha1.ReasonNoReadyEndpoints), noneReady}, "Healthy", noPods},
+		"so is its picker":  {0, []metav1.Condition{ready(v1alpha1.ReasonPickerNotReady), noneReady}, "Healthy", noPods},
+		"Pods not counted":  {0, []metav1.Condition{ready(v1alpha1.ReasonPickerNotReady)}, "Progressing", "about serving"},
+		"picker is loading": {1, []metav1.Condition{ready(v1alpha1.ReasonPickerNotReady)}, "Progressing", "about serving"},
+		"picker is missing": {0, []metav1.Condition{ready(v1alpha1.ReasonPickerNotFound), noneReady}, "Degraded", "about serving"},
+		"cannot tell":       {0, []metav1.Condition{policy.Unknown(v1alpha1.ConditionReady, v1alpha1.ReasonNoShadowService, "about serving")}, "Progressing", "about serving"},
 	} {
 		// Argo CD gives a script none of Lua's libraries for strings or I/O.
 		state := lua.NewState(lua.Options{SkipOpenLibs: true})
 		lua.OpenBase(state)
-		object := must(runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.PoolUsage{Status: v1alpha1.PoolUsageStatus{Conditions: test.conditions}}))(s)
+		status := v1alpha1.PoolUsageStatus{Conditions: test.conditions, Endpoints: v1alpha1.EndpointCounts{Total: test.pods}}
+		object := must(runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.PoolUsage{Status: status}))(s)
 		state.SetGlobal("obj", toLua(state, object))
 		s.Expect(state.DoString(script)).To(Succeed(), name)
 		health := state.Get(-1)

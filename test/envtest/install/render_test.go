@@ -64,18 +64,22 @@ func TestChartAndKustomizeAgree(t *testing.T) {
 	} {
 		t.Run(values, func(t *testing.T) {
 			s := scenario.New(t, cluster)
-			want := kustomized(s, folders...)
-			delete(want, "Namespace/"+names.DefaultNamespace)
-			got := parse(s, run(s, "helm", "template", chart, "--no-hooks", "--namespace", names.DefaultNamespace, "--set", values))
-			for _, object := range got {
-				for _, label := range []string{"app.kubernetes.io/instance", "app.kubernetes.io/managed-by"} {
-					unstructured.RemoveNestedField(object.Object, "metadata", "labels", label)
-					unstructured.RemoveNestedField(object.Object, "spec", "template", "metadata", "labels", label)
-				}
-			}
-			s.Expect(cmp.Diff(want, got)).To(BeEmpty(), "-kustomize +chart. Shared files are copied by: make chart")
+			expectChartToRender(s, values, kustomized(s, folders...))
 		})
 	}
+}
+
+func expectChartToRender(s *scenario.Scenario, values string, want manifests) {
+	s.T.Helper()
+	delete(want, "Namespace/"+names.DefaultNamespace)
+	got := parse(s, run(s, "helm", "template", chart, "--no-hooks", "--namespace", names.DefaultNamespace, "--set", values))
+	for _, object := range got {
+		for _, label := range []string{"app.kubernetes.io/instance", "app.kubernetes.io/managed-by"} {
+			unstructured.RemoveNestedField(object.Object, "metadata", "labels", label)
+			unstructured.RemoveNestedField(object.Object, "spec", "template", "metadata", "labels", label)
+		}
+	}
+	s.Expect(cmp.Diff(want, got)).To(BeEmpty(), "-kustomize +chart. Shared files are copied by: make chart")
 }
 
 func TestWithoutWebhooksNothingFailsClosed(t *testing.T) {
@@ -128,9 +132,13 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"extraArgs={--webhooks=false}":     "use webhooks.enabled",
 		"extraArgs={--namespace=anywhere}": "Helm's --namespace",
 
-		"extraArgs={--webhook-bind-address=:10250}":     "the ports are fixed",
-		"extraArgs={--health-probe-bind-address=:8080}": "the ports are fixed",
-		"extraArgs={--metrics-bind-address=:8080}":      "the ports are fixed",
+		"extraArgs={--webhook-bind-address=:10250}":     "use webhooks.port",
+		"extraArgs={--health-probe-bind-address=:8080}": "use probes.port",
+		"extraArgs={--metrics-bind-address=:8080}":      "use metrics.port",
+
+		"webhooks.port=443":                    "/webhooks/port",
+		"metrics.port=9443":                    "must differ",
+		"hostNetwork=true,webhooks.port=10250": "the kubelet's",
 	} {
 		out, err := cluster.Run(t.Context(), "", "helm", "template", chart, "--set", values)
 		s.Expect(err).To(HaveOccurred(), values)
