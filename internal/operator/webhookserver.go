@@ -34,7 +34,7 @@ func addWebhookServer(mgr manager.Manager, uncached client.Client, handlers *web
 	} else if _, err := tls.LoadX509KeyPair(filepath.Join(o.certDir, corev1.TLSCertKey), filepath.Join(o.certDir, corev1.TLSPrivateKeyKey)); err != nil {
 		return fmt.Errorf("--webhook-cert-dir: %w", err)
 	}
-	server := webhook.NewServer(options)
+	server := &drainingServer{Server: webhook.NewServer(options)}
 	handlers.Register(server)
 	listening := server.StartedChecker()
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhooks", func(r *http.Request) error {
