@@ -6,7 +6,7 @@ TEST_TOOLS := etcd kube-apiserver kube-controller-manager kubectl helm lwepp pro
 
 .PHONY: help
 help: ## List the targets.
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 .PHONY: build
 build: ## Build bin/poolwarden and bin/kubectl-poolwarden.
@@ -32,6 +32,10 @@ test: tools ## Run every test. RACE=1 adds the race detector.
 	@go list $(if $(RACE),-race) -export -test -deps ./... >/dev/null
 	go test $(if $(RACE),-race) -count=1 -p 1 -timeout 30m ./...
 
+.PHONY: e2e
+e2e: ## Run poolwarden as Pods under traffic, as root or on $E2E_KUBECONFIG. ONLY=Upgrade runs a part.
+	@hack/e2e/run.sh -test.run '$(or $(ONLY),.)'
+
 .PHONY: soak
 soak: tools ## Play random histories under faults. SEED, OPERATIONS, FAULTS, SHRINK; logs go to bin/_artifacts.
 	@mkdir -p bin
@@ -54,8 +58,8 @@ generate: ## Regenerate the deep-copy code, the CRD, the role and the chart's co
 
 .PHONY: lint
 lint: ## Run go vet and golangci-lint.
-	go vet ./...
-	"$$(hack/tool.sh golangci-lint)" run ./...
+	go vet -tags e2e ./...
+	"$$(hack/tool.sh golangci-lint)" run --build-tags e2e ./...
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 IMAGE ?= poolwarden:dev

@@ -22,6 +22,9 @@ jobs:
       TOOLS_FROM: ${{ matrix.tools }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade test builds the released commit.
+          fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"
@@ -30,5 +33,11 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/poolwarden
-          key: tools-${{ matrix.tools }}-${{ hashFiles('hack/tool.sh', 'hack/tools/*/go.mod') }}
+          key: tools-${{ matrix.tools }}-${{ hashFiles('hack/tool.sh', 'hack/tools/*/go.mod', 'hack/e2e/build.sh') }}
+      - uses: helm/kind-action@v1
+        with:
+          cluster_name: kind
+          kubeconfig: ${{ runner.temp }}/kubeconfig
       - run: .ci/run
+        env:
+          E2E_KUBECONFIG: ${{ runner.temp }}/kubeconfig

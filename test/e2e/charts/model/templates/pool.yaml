@@ -1,0 +1,12 @@
+apiVersion: inference.networking.k8s.io/v1
+kind: InferencePool
+metadata:
+  name: {{ .Release.Name }}
+spec:
+  selector:
+    matchLabels: {app: {{ .Release.Name }}}
+  targetPorts:
+    - number: 8000
+  endpointPickerRef:
+    name: {{ .Release.Name }}-picker
+    port: {number: 9002}
