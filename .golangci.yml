@@ -34,14 +34,15 @@ linters:
           arguments: [{allowedPackages: [github.com/onsi/gomega]}]
     staticcheck:
       dot-import-whitelist: [github.com/onsi/gomega]
-    # Imports run one way: cmd -> controllers, webhooks -> usage -> policy -> refs -> api.
+    # Imports run one way: cmd -> controllers, webhooks, plugin -> evidence -> policy -> graph -> kinds -> api, and evidence -> kube.
     depguard:
       rules:
         pure:
-          files: ["${base-path}/api/**", "${base-path}/internal/refs/**", "${base-path}/internal/policy/**", "!$test"]
+          files: ["${base-path}/api/**", "${base-path}/internal/{text,kinds,graph,policy}/**", "!$test"]
           list-mode: strict
           allow: # no client
             - $gostd
+            - gomodules.xyz/jsonpatch/v2
             - k8s.io/api/
             - k8s.io/apimachinery/
             - k8s.io/utils/
@@ -49,15 +50,17 @@ linters:
             - sigs.k8s.io/gateway-api/apis/
             - sigs.k8s.io/gateway-api-inference-extension/api/
             - github.com/poolwarden/poolwarden/api/
-            - github.com/poolwarden/poolwarden/internal/refs
+            - github.com/poolwarden/poolwarden/internal/text
+            - github.com/poolwarden/poolwarden/internal/kinds
+            - github.com/poolwarden/poolwarden/internal/graph
         api:
           files: ["${base-path}/api/**"]
           deny:
             - {pkg: github.com/poolwarden/poolwarden/internal, desc: api is the bottom layer}
-        refs:
-          files: ["${base-path}/internal/refs/**"]
+        kube:
+          files: ["${base-path}/internal/kube/**"]
           deny:
-            - {pkg: github.com/poolwarden/poolwarden/internal/policy, desc: policy builds on refs}
+            - {pkg: github.com/poolwarden/poolwarden/internal/graph, desc: kube decides nothing}
         top-layer:
           files: ["!${base-path}/cmd/**", "!${base-path}/internal/operator/**", "!${base-path}/test/**"]
           deny:

@@ -51,7 +51,8 @@ tools: ## Fetch the programs that the tests run.
 	@for tool in $(TEST_TOOLS); do hack/tool.sh $$tool >/dev/null || exit; done
 
 .PHONY: generate
-generate: ## Regenerate the deep-copy code, the CRD, the role and the chart's copies.
+generate: ## Regenerate the deep-copy code, the CRD, the role, the webhook rules and the chart's copies.
+	go run ./hack/generate
 	"$$(hack/tool.sh controller-gen)" object crd rbac:roleName=poolwarden paths='{./api/...,./controllers/...,./internal/...}' \
 		output:crd:dir=config/crd output:rbac:dir=config/rbac
 	@$(MAKE) --no-print-directory chart

@@ -1,27 +1,30 @@
 package controllers
 
 import (
+	"context"
 	"sync"
 	"time"
 
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
 const (
 	// writeInterval is the least time between two writes of one object's status.
 	writeInterval = time.Second
-	// marksGrace is how long other writes wait for finalizers to be added or removed.
-	marksGrace = 15 * time.Second
+	// finalizerGrace is how long other writes wait for finalizers to be added or removed.
+	finalizerGrace = 15 * time.Second
 	// A write that is undone within contestWindow is contested. Each time it is
 	// made again the wait doubles, up to maxContestedWait.
 	contestWindow    = 10 * time.Second
 	maxContestedWait = 15 * time.Minute
 )
 
-// pacer spaces the writes to each object.
+// pacer spaces the writes to each object. The zero value is ready to use.
 type pacer struct {
 	mu      sync.Mutex
-	objects map[refs.Ref]pace
+	objects map[kinds.Ref]pace
 }
 
 type pace struct {
@@ -34,11 +37,17 @@ type pace struct {
 	busySince time.Time
 }
 
-func newPacer() *pacer { return &pacer{objects: map[refs.Ref]pace{}} }
+// store needs the lock to be held.
+func (p *pacer) store(ref kinds.Ref, state pace) {
+	if p.objects == nil {
+		p.objects = map[kinds.Ref]pace{}
+	}
+	p.objects[ref] = state
+}
 
 // before returns how long to wait before any write. Protection goes first,
 // unless it is stuck: status would compete with it, and conflict with its lock.
-func (p *pacer) before(ref refs.Ref, protectionBusy bool) time.Duration {
+func (p *pacer) before(ref kinds.Ref, protectionBusy bool) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	state, now := p.objects[ref], time.Now()
@@ -47,20 +56,20 @@ func (p *pacer) before(ref refs.Ref, protectionBusy bool) time.Duration {
 	} else if state.busySince.IsZero() {
 		state.busySince = now
 	}
-	p.objects[ref] = state
-	return max(0, state.wroteAt.Add(writeInterval).Sub(now), state.busySince.Add(marksGrace).Sub(now))
+	p.store(ref, state)
+	return max(0, state.wroteAt.Add(writeInterval).Sub(now), state.busySince.Add(finalizerGrace).Sub(now))
 }
 
 // beforeRepeating returns how long to wait before writing content. If that is
 // what was written last, another writer has undone it, and may do so every
 // time. The wait between two such writes doubles, up to limit.
-func (p *pacer) beforeRepeating(ref refs.Ref, content string, limit time.Duration) time.Duration {
+func (p *pacer) beforeRepeating(ref kinds.Ref, content string, limit time.Duration) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	state := p.objects[ref]
 	elapsed := time.Since(state.wroteAt)
 	state.contested = state.content == content && (state.contested || elapsed < contestWindow)
-	p.objects[ref] = state
+	p.store(ref, state)
 	if !state.contested {
 		return 0
 	}
@@ -68,8 +77,9 @@ func (p *pacer) beforeRepeating(ref refs.Ref, content string, limit time.Duratio
 }
 
 // writeStatus calls write, or returns how long to wait if it is too soon to write content.
-func (p *pacer) writeStatus(ref refs.Ref, protectionBusy bool, content string, write func() error) (time.Duration, error) {
+func (p *pacer) writeStatus(ctx context.Context, ref kinds.Ref, protectionBusy bool, content string, write func() error) (time.Duration, error) {
 	if wait := max(p.before(ref, protectionBusy), p.beforeRepeating(ref, content, maxContestedWait)); wait > 0 {
+		log.FromContext(ctx).V(1).Info("Waiting to write status", "reason", "it was written a moment ago, or a finalizer goes first", "wait", wait)
 		return wait, nil
 	}
 	if err := write(); err != nil {
@@ -80,7 +90,7 @@ func (p *pacer) writeStatus(ref refs.Ref, protectionBusy bool, content string, w
 }
 
 // wrote records a write.
-func (p *pacer) wrote(ref refs.Ref, content string) {
+func (p *pacer) wrote(ref kinds.Ref, content string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	before := p.objects[ref]
@@ -88,10 +98,10 @@ func (p *pacer) wrote(ref refs.Ref, content string) {
 	if before.contested {
 		state.wait = min(2*before.wait, maxContestedWait)
 	}
-	p.objects[ref] = state
+	p.store(ref, state)
 }
 
-func (p *pacer) forget(ref refs.Ref) {
+func (p *pacer) forget(ref kinds.Ref) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.objects, ref)

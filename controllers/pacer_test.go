@@ -6,21 +6,23 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
 // In a synctest bubble, time.Sleep only moves a fake clock.
 func TestPacer(t *testing.T) {
-	pool := poolRef("models", "llama")
+	pool := kinds.PoolKind.Ref("models", "llama")
 	for name, run := range map[string]func(g *WithT, p *pacer){
 		"one write a second for each object": func(g *WithT, p *pacer) {
 			g.Expect(p.before(pool, false)).To(BeZero())
 			p.wrote(pool, "a")
 			time.Sleep(300 * time.Millisecond)
 			g.Expect(p.before(pool, false)).To(Equal(700 * time.Millisecond))
-			g.Expect(p.before(poolRef("models", "other"), false)).To(BeZero())
+			g.Expect(p.before(kinds.PoolKind.Ref("models", "other"), false)).To(BeZero())
 		},
 		"protection goes first, unless it is stuck": func(g *WithT, p *pacer) {
-			g.Expect(p.before(pool, true)).To(Equal(marksGrace))
+			g.Expect(p.before(pool, true)).To(Equal(finalizerGrace))
 			g.Expect(p.before(pool, false)).To(BeZero())
 			time.Sleep(p.before(pool, true))
 			g.Expect(p.before(pool, true)).To(BeZero())
@@ -49,7 +51,7 @@ func TestPacer(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) { run(NewWithT(t), newPacer()) })
+			synctest.Test(t, func(t *testing.T) { run(NewWithT(t), new(pacer)) })
 		})
 	}
 }

@@ -1,104 +1,80 @@
 package controllers
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/poolwarden/poolwarden/internal/informer"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/resource"
 	"github.com/poolwarden/poolwarden/internal/status"
-	"github.com/poolwarden/poolwarden/internal/usage"
-	"github.com/poolwarden/poolwarden/internal/write"
 )
 
-// poolStatus keeps poolwarden's entries in each pool's status.parents.
-type poolStatus struct {
-	*Config
+// PoolStatusReconciler keeps poolwarden's entries in each pool's status.parents.
+type PoolStatusReconciler struct {
+	Client client.Client
+	Cache  *evidence.Cache
+	Policy policy.Policy
+	// When says which pools get the entry with InUse and DeletionBlocked.
+	When policy.When
+	// GatewayControllers are those on whose behalf to write an entry for each Gateway.
+	GatewayControllers []string
 
-	// gateways is nil unless there are GatewayControllers.
-	gateways *informer.Store[refs.Ref]
-	pacer    *pacer
+	pacer pacer
 }
 
-func setupPoolStatus(mgr manager.Manager, config *Config) error {
-	r := &poolStatus{Config: config, pacer: newPacer()}
-	needs := slices.Concat(r.Cache.Group, informer.Group{r.PoolUsages})
+// SetupWithManager adds the controller to a manager.
+func (r *PoolStatusReconciler) SetupWithManager(mgr manager.Manager) error {
+	return builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("pool-status").
+		WithOptions(options(mgr.GetLogger().WithValues("controller", "pool-status"), 4)).
+		WatchesRawSource(changes{Group: r.Cache.Group, kind: kinds.PoolKind, delay: statusDelay, subscribe: r.subscribe}).
+		Complete(retryingStale(r))
+}
+
+func (r *PoolStatusReconciler) subscribe(enqueue func(kinds.Ref)) {
+	r.Cache.OnUsageChange(enqueue)
+	if r.When == policy.WhileInUse {
+		r.Cache.OnPathChange(enqueue, kinds.PoolUsageKind) // Refusals are noted there.
+	}
 	if len(r.GatewayControllers) > 0 {
-		r.gateways = informer.New(r.Informers, resource.Gateways, informer.Options[*gatewayv1.Gateway, refs.Ref]{
-			Summarize: func(gateway *gatewayv1.Gateway) *refs.Ref { return new(refs.ObjectOf(refs.KindGateway, gateway).Ref) },
-		})
-		needs = append(needs, r.gateways)
-		if err := mgr.Add(informer.Group{r.gateways}); err != nil {
-			return err
-		}
+		r.Cache.OnPathChange(enqueue, append(kinds.Referrers(), kinds.ServiceKind, kinds.GatewayKind)...)
 	}
-	return loop{
-		name: "pool-status", kind: refs.KindPool, workers: 4, delay: statusDelay,
-		needs: needs, watch: r.watch, reconcile: r.reconcile,
-	}.addTo(mgr)
 }
 
-func (r *poolStatus) watch(enqueue func(refs.Ref)) {
-	r.Cache.OnChange(enqueue)
-	if r.PoolStatus == WhileInUse {
-		onPoolUsageChange(r.PoolUsages, enqueue) // where refusals are noted
-	}
-	if r.gateways == nil {
-		return
-	}
-	r.Cache.OnAcceptanceChange(enqueue)
-	onPickerChange(r.Cache, enqueue)
-	r.gateways.OnChange(func(before, after *refs.Ref) {
-		if before != nil && after != nil {
-			return
-		}
-		for _, route := range r.Cache.RoutesTo(*cmp.Or(before, after)) {
-			for _, backend := range route.Backends {
-				enqueue(backend.Ref)
-			}
-		}
-	})
-}
-
-func (r *poolStatus) reconcile(ctx context.Context, ref refs.Ref) (time.Duration, error) {
-	pool := r.Cache.Pool(ref)
+// Reconcile edits a pool's status.parents.
+func (r *PoolStatusReconciler) Reconcile(ctx context.Context, ref kinds.Ref) (reconcile.Result, error) {
+	pool := graph.Get[*kinds.Pool](r.Cache, ref)
 	if pool == nil {
 		r.pacer.forget(ref)
-		return 0, nil
+		return reconcile.Result{}, nil
 	}
-	u := usage.Of(r.Cache, pool.Target)
-	wanted := r.entries(pool, u)
-	edit := status.EditParents(pool.Parents, wanted, r.gateways != nil)
+	u := graph.Users(r.Cache, pool.Object)
+	var wanted []inferencev1.ParentStatus
+	if r.Policy.Applies(r.When, u) {
+		wanted = append(wanted, status.UsageEntry(pool, r.Policy.Conditions(u, graph.Record(r.Cache, pool.Object).Conditions, time.Now())...))
+	}
+	wanted = append(wanted, status.GatewayEntries(r.Cache, pool, u.Routes, r.GatewayControllers)...)
+	edit := status.EditParents(pool.Parents, wanted, len(r.GatewayControllers) > 0)
 	if edit.Empty() {
-		return 0, nil
+		return reconcile.Result{}, nil
 	}
 	encoded, err := json.Marshal(wanted)
 	if err != nil {
-		return 0, err
+		return reconcile.Result{}, err
 	}
-	return r.pacer.writeStatus(ref, r.marksDue(u), string(pool.UID)+string(encoded), func() error {
-		return write.Parents(ctx, r.Client, pool, edit)
+	wait, err := r.pacer.writeStatus(ctx, ref, r.Policy.MetadataDue(u), string(pool.UID)+string(encoded), func() error {
+		log.FromContext(ctx).V(1).Info("Editing status.parents", "reason", "our entries differ", "entries", len(wanted))
+		return kube.WriteParents(ctx, r.Client, pool, edit)
 	})
-}
-
-func (r *poolStatus) entries(pool *refs.Pool, u policy.Usage) []inferencev1.ParentStatus {
-	var entries []inferencev1.ParentStatus
-	if r.applies(r.PoolStatus, u) {
-		published := publishedConditions(r.PoolUsages.Get(pool.Key()), pool)
-		entries = append(entries, status.UsageEntry(pool, r.protectiveConditions(u, published)...))
-	}
-	gateways := status.Gateways{
-		Controllers: r.GatewayControllers,
-		Exists:      func(gateway refs.Ref) bool { return r.gateways.Get(gateway.Key()) != nil },
-	}
-	return append(entries, gateways.Entries(pool, u.Routes, usage.Picker(r.Cache, pool))...)
+	return after(wait), err
 }

@@ -4,132 +4,175 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/datastore"
 	"github.com/poolwarden/poolwarden/internal/events"
-	"github.com/poolwarden/poolwarden/internal/informer"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/shadow"
 	"github.com/poolwarden/poolwarden/internal/status"
-	"github.com/poolwarden/poolwarden/internal/usage"
 )
 
-// poolUsage keeps each pool's PoolUsage, and the shadow Service that it owns.
-type poolUsage struct {
-	*Config
+// PoolUsageReconciler keeps each pool's PoolUsage, and the shadow Service that it owns.
+type PoolUsageReconciler struct {
+	Client  client.Client
+	Cache   *evidence.Cache
+	Live    *evidence.Live
+	Policy  policy.Policy
+	Events  *events.Recorder
+	Shadows *shadow.Keeper
+	// ShadowServices says which pools get a shadow Service.
+	ShadowServices policy.When
+	// Endpoints counts each pool's Pods: through the shadow Services if every pool gets one.
+	Endpoints *datastore.Source
+	// Releasing reports whether finalizers are being removed, which goes before tidying up.
+	Releasing func() bool
 
-	shadows   *shadows
-	endpoints *endpoints
-	pacer     *pacer
+	pacer, shadowPacer pacer
 }
 
-func setupPoolUsage(mgr manager.Manager, config *Config) error {
-	r := &poolUsage{
-		Config:    config,
-		shadows:   newShadows(config),
-		endpoints: newEndpoints(config),
-		pacer:     newPacer(),
-	}
-	own := informer.Group{r.shadows.Shadows, r.endpoints.datastore, r.endpoints.pickerSlices}
-	return errors.Join(mgr.Add(own), loop{
-		name: "poolusage", kind: refs.KindPool, workers: 8, delay: statusDelay,
-		needs: slices.Concat(r.Cache.Group, own, informer.Group{r.PoolUsages}), watch: r.watch, reconcile: r.reconcile,
-	}.addTo(mgr))
+// SetupWithManager adds the controller to a manager, with the caches that only it needs.
+func (r *PoolUsageReconciler) SetupWithManager(mgr manager.Manager) error {
+	own := kube.Group{r.Shadows, r.Endpoints}
+	return errors.Join(mgr.Add(own), builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("poolusage").
+		WithOptions(options(mgr.GetLogger().WithValues("controller", "poolusage"), 8)).
+		WatchesRawSource(changes{Group: slices.Concat(r.Cache.Group, own), kind: kinds.PoolKind, delay: statusDelay, subscribe: r.subscribe}).
+		Complete(retryingStale(r)))
 }
 
-func (r *poolUsage) watch(enqueue func(refs.Ref)) {
-	r.Cache.OnChange(enqueue)
-	r.endpoints.watch(enqueue)
-	onPoolUsageChange(r.PoolUsages, enqueue)
-	onPickerChange(r.Cache, enqueue)
-	r.shadows.watch(enqueue)
+func (r *PoolUsageReconciler) subscribe(enqueue func(kinds.Ref)) {
+	r.Cache.OnUsageChange(enqueue)
+	r.Cache.OnPathChange(enqueue, kinds.PoolUsageKind, kinds.ServiceKind, kinds.EndpointSliceKind)
+	r.Shadows.Subscribe(enqueue)
+	r.Endpoints.Subscribe(func(pool types.NamespacedName) { enqueue(kinds.PoolKind.Ref(pool.Namespace, pool.Name)) })
+	r.Cache.OnChange(kinds.PoolKind, func(before, after kinds.Node) {
+		if pool, exists := after.(*kinds.Pool); exists {
+			r.Endpoints.SetPool(&inferencev1.InferencePool{Spec: pool.Spec, ObjectMeta: metav1.ObjectMeta{
+				Namespace: pool.Namespace, Name: pool.Name, UID: pool.UID, Generation: pool.Generation, DeletionTimestamp: pool.DeletedAt,
+			}})
+		} else {
+			r.Endpoints.DeletePool(before.Meta().Key())
+		}
+	})
 }
 
-func (r *poolUsage) reconcile(ctx context.Context, ref refs.Ref) (time.Duration, error) {
-	pool, object := r.Cache.Pool(ref), r.PoolUsages.Get(ref.Key())
+// Reconcile creates, updates or deletes a pool's PoolUsage and shadow Service.
+func (r *PoolUsageReconciler) Reconcile(ctx context.Context, ref kinds.Ref) (reconcile.Result, error) {
+	pool, record := graph.Get[*kinds.Pool](r.Cache, ref), graph.Get[*kinds.PoolUsage](r.Cache, kinds.PoolUsageKind.Ref(ref.Namespace, ref.Name))
 	if pool == nil {
 		// Tidying up takes more requests than a release, and nobody is waiting for it.
-		if wait := r.pacer.before(ref, r.releasing()); wait > 0 {
-			return min(wait, writeInterval), nil
+		if wait := r.pacer.before(ref, r.Releasing()); wait > 0 {
+			return after(wait, writeInterval), nil
 		}
 		r.pacer.forget(ref)
-		r.shadows.pacer.forget(ref)
-		return 0, r.remove(ctx, ref, object)
+		r.shadowPacer.forget(ref)
+		return reconcile.Result{}, r.remove(ctx, ref, record)
 	}
-	u := usage.Of(r.Cache, pool.Target)
-	if wait := r.pacer.before(ref, r.marksDue(u)); wait > 0 {
-		return wait, nil
+	u := graph.Users(r.Cache, pool.Object)
+	if wait := r.pacer.before(ref, r.Policy.MetadataDue(u)); wait > 0 {
+		return after(wait), nil
 	}
 	switch {
-	case object != nil && object.DeletionTimestamp != nil:
-		return 0, nil // it comes back once it has gone
-	case object == nil && u.Namespace.Terminating:
-		return 0, nil // nothing can be created there
-	case object == nil:
-		// It has no owner: a foreground delete would collect it while its pool is held.
-		object = &v1alpha1.PoolUsage{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}}
+	case record != nil && record.Terminating():
+		return reconcile.Result{}, nil // It is created again once it has gone.
+	case record == nil && u.Namespace.Terminating():
+		return reconcile.Result{}, nil // Nothing can be created there.
+	case record == nil:
+		// It has no owner, because a foreground delete would collect it while its pool is held.
+		object := &v1alpha1.PoolUsage{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}}
+		log.FromContext(ctx).V(1).Info("Creating the PoolUsage", "reason", "the pool has none")
 		if err := r.Client.Create(ctx, object); err != nil {
-			return 0, err
+			return reconcile.Result{}, err
 		}
+		record = kinds.PoolUsageKind.Summarize(object).(*kinds.PoolUsage)
 	}
-
-	shadowReady, shadowAfter, shadowErr := r.shadows.sync(ctx, pool, object, r.applies(r.ShadowServices, u) && !u.Namespace.Terminating)
-	after, err := r.publish(ctx, pool, u, object, shadowReady)
-	return soonest(after, shadowAfter), cmp.Or(err, shadowErr)
+	shadowReady, shadowWait, shadowErr := r.syncShadow(ctx, pool, record, r.Policy.Applies(r.ShadowServices, u) && !u.Namespace.Terminating())
+	wait, err := r.publish(ctx, pool, u, record, shadowReady)
+	return after(wait, shadowWait), cmp.Or(err, shadowErr)
 }
 
-func (r *poolUsage) publish(ctx context.Context, pool *refs.Pool, u policy.Usage, object *v1alpha1.PoolUsage, shadowReady metav1.Condition) (_ time.Duration, err error) {
-	before := publishedConditions(object, pool)
-	facts := status.Facts{
-		Pool:              pool,
-		Usage:             u,
-		Protection:        r.Policy.Protection(pool.Target, u.Namespace),
-		Protective:        r.protectiveConditions(u, before),
-		Picker:            usage.Picker(r.Cache, pool),
-		PickerHasEndpoint: r.endpoints.pickerHasEndpoint(pool),
-		Shadow:            shadowReady,
+// syncShadow returns the ShadowServiceReady condition, and when to look again.
+func (r *PoolUsageReconciler) syncShadow(ctx context.Context, pool *kinds.Pool, owner *kinds.PoolUsage, wanted bool) (metav1.Condition, time.Duration, error) {
+	if !wanted {
+		r.shadowPacer.forget(pool.Ref)
+		return status.NoShadow(), 0, r.Shadows.Remove(ctx, pool.Key())
 	}
-	if r.ShadowServices != Always || shadowReady.Status == metav1.ConditionTrue {
-		if facts.Endpoints, err = r.endpoints.count(pool); err != nil {
-			return 0, err
+	want := shadow.Desired(pool, owner.UID)
+	if r.Shadows.UpToDate(want) {
+		return status.Shadow(pool, nil), 0, nil
+	}
+	// A write that failed backs off like one that was undone, however often the pool is reconciled.
+	asBefore, content := status.ShadowAsBefore(owner.StatusOf(pool.Object).Conditions), fmt.Sprint(pool.UID, pool.Generation, owner.UID)
+	if wait := r.shadowPacer.beforeRepeating(pool.Ref, content, maxRetryWait); wait > 0 {
+		return asBefore, wait, nil
+	}
+	log.FromContext(ctx).V(1).Info("Writing the shadow Service", "reason", "it is missing or differs")
+	switch err := r.Shadows.Ensure(ctx, want); {
+	case isStale(err):
+		return asBefore, 0, err
+	case errors.Is(err, shadow.ErrNameTaken), errors.Is(err, shadow.ErrTerminating):
+		return status.Shadow(pool, err), 0, nil // The deletion of that Service will wake the pool.
+	default:
+		r.shadowPacer.wrote(pool.Ref, content)
+		return status.Shadow(pool, err), writeInterval, err
+	}
+}
+
+func (r *PoolUsageReconciler) publish(ctx context.Context, pool *kinds.Pool, u graph.Usage, record *kinds.PoolUsage, shadowReady metav1.Condition) (time.Duration, error) {
+	before := record.StatusOf(pool.Object).Conditions
+	facts := status.Facts{Pool: pool, Usage: u, Policy: r.Policy, Shadow: shadowReady, Now: time.Now()}
+	if r.ShadowServices != policy.Always || shadowReady.Status == metav1.ConditionTrue {
+		snapshot := r.Endpoints.Snapshot(pool.Key())
+		if snapshot == nil || snapshot.Pool.UID != pool.UID || snapshot.Pool.Generation != pool.Generation {
+			return 0, errCacheBehind
 		}
+		facts.Endpoints = &v1alpha1.EndpointCounts{Ready: int32(snapshot.Ready), Total: int32(snapshot.Total)} //nolint:gosec // no cluster holds 2^31 Pods
 	}
-	updated := object.DeepCopy()
-	if updated.Status = status.PoolUsage(facts, before); equality.Semantic.DeepEqual(updated.Status, object.Status) {
+	wanted := status.PoolUsage(r.Cache, facts, before)
+	if equality.Semantic.DeepEqual(wanted, record.Status) {
 		return policy.RefusalExpiresIn(before, time.Now()), nil
 	}
-	if err := r.Client.Status().Update(ctx, updated); err != nil {
+	if err := r.Client.Status().Update(ctx, record.WithStatus(wanted)); err != nil {
 		return 0, err
 	}
 	r.pacer.wrote(pool.Ref, "")
-	r.Events.Transitions(pool.Object, before, updated.Status.Conditions)
-	if warning := updated.Status.ModeWarning; warning != "" && warning != object.Status.ModeWarning {
-		r.Events.Warning(pool.Object, events.UnknownProtection, warning)
+	r.Events.Transitions(ctx, pool.Object, before, wanted.Conditions)
+	if wanted.ModeWarning != "" && wanted.ModeWarning != record.Status.ModeWarning {
+		r.Events.Warning(pool.Object, events.UnknownProtection, wanted.ModeWarning)
 	}
-	// Look again: what was created may be deleted before a cache ever shows it.
+	// What was created may be deleted before a cache ever shows it, so the pool is looked at again.
 	return writeInterval, nil
 }
 
 // remove deletes what is left of a pool that the cache does not have.
-func (r *poolUsage) remove(ctx context.Context, ref refs.Ref, object *v1alpha1.PoolUsage) error {
-	if object == nil && !r.shadows.MayExist(ref.Key()) {
+func (r *PoolUsageReconciler) remove(ctx context.Context, ref kinds.Ref, record *kinds.PoolUsage) error {
+	if record == nil && !r.Shadows.MayExist(ref.Key()) {
 		return nil
 	}
 	// A new leader's cache may not have the pool yet.
-	if _, exists, err := r.Live.Target(ctx, ref); err != nil {
-		return err
-	} else if exists {
-		return errCacheBehind
+	if pool, err := r.Live.Get(ctx, ref); err != nil || pool != nil {
+		return cmp.Or(err, errCacheBehind)
 	}
-	if err := r.shadows.Remove(ctx, ref.Key()); err != nil || object == nil {
+	log.FromContext(ctx).V(1).Info("Deleting the PoolUsage and the shadow Service", "reason", "the pool is gone")
+	if err := r.Shadows.Remove(ctx, ref.Key()); err != nil || record == nil {
 		return err
 	}
-	return client.IgnoreNotFound(r.Client.Delete(ctx, object.DeepCopy(), client.Preconditions{UID: &object.UID}))
+	return client.IgnoreNotFound(r.Client.Delete(ctx, record.WithStatus(record.Status), client.Preconditions{UID: &record.UID}))
 }

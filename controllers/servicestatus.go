@@ -7,52 +7,61 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/events"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/status"
-	"github.com/poolwarden/poolwarden/internal/usage"
-	"github.com/poolwarden/poolwarden/internal/write"
 )
 
-// serviceStatus keeps InUse and DeletionBlocked on picker Services, and on no others.
-type serviceStatus struct {
-	*Config
+// ServiceStatusReconciler keeps InUse and DeletionBlocked on picker Services, and on no others.
+type ServiceStatusReconciler struct {
+	Client client.Client
+	Cache  *evidence.Cache
+	Policy policy.Policy
+	Events *events.Recorder
 
-	pacer *pacer
+	pacer pacer
 }
 
-func setupServiceStatus(mgr manager.Manager, config *Config) error {
-	r := &serviceStatus{Config: config, pacer: newPacer()}
-	return loop{
-		name: "service-status", kind: refs.KindService, workers: 4, delay: statusDelay,
-		needs: r.Cache.Group, watch: r.Cache.OnChange, reconcile: r.reconcile,
-	}.addTo(mgr)
+// SetupWithManager adds the controller to a manager.
+func (r *ServiceStatusReconciler) SetupWithManager(mgr manager.Manager) error {
+	return builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("service-status").
+		WithOptions(options(mgr.GetLogger().WithValues("controller", "service-status"), 4)).
+		WatchesRawSource(changes{Group: r.Cache.ForUsage(), kind: kinds.ServiceKind, delay: statusDelay, subscribe: r.Cache.OnUsageChange}).
+		Complete(retryingStale(r))
 }
 
-func (r *serviceStatus) reconcile(ctx context.Context, ref refs.Ref) (time.Duration, error) {
-	service := r.Cache.Service(ref)
+// Reconcile writes a Service's conditions.
+func (r *ServiceStatusReconciler) Reconcile(ctx context.Context, ref kinds.Ref) (reconcile.Result, error) {
+	service := graph.Get[*kinds.Service](r.Cache, ref)
 	if service == nil {
 		r.pacer.forget(ref)
-		return 0, nil
+		return reconcile.Result{}, nil
 	}
-	u := usage.Of(r.Cache, service.Target)
+	u := graph.Users(r.Cache, service.Object)
 	var wanted, conditions []metav1.Condition
 	if u.Managed() {
-		wanted = r.protectiveConditions(u, service.Conditions)
-		conditions = status.Merge(service.Conditions, wanted...)
+		wanted = r.Policy.Conditions(u, service.Conditions, time.Now())
+		conditions = v1alpha1.MergeConditions(service.Conditions, wanted...)
 	} else if len(service.Conditions) == 0 {
 		r.pacer.forget(ref)
 	}
 	if !equality.Semantic.DeepEqual(conditions, service.Conditions) {
-		wait, err := r.pacer.writeStatus(ref, r.marksDue(u), fmt.Sprint(service.UID, wanted), func() error {
-			return write.ServiceConditions(ctx, r.Client, service, conditions)
+		wait, err := r.pacer.writeStatus(ctx, ref, r.Policy.MetadataDue(u), fmt.Sprint(service.UID, wanted), func() error {
+			return kube.WriteServiceConditions(ctx, r.Client, service, conditions)
 		})
 		if wait > 0 || err != nil {
-			return wait, err
+			return after(wait), err
 		}
-		r.Events.Transitions(service.Object, service.Conditions, conditions)
+		r.Events.Transitions(ctx, service.Object, service.Conditions, conditions)
 	}
-	return policy.RefusalExpiresIn(conditions, time.Now()), nil
+	return after(policy.RefusalExpiresIn(conditions, time.Now())), nil
 }

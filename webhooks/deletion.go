@@ -2,16 +2,21 @@ package webhooks
 
 import (
 	"context"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/usage"
 )
+
+// namespaceTimeout is the time to read a namespace after other reads have used up readTimeout.
+const namespaceTimeout = time.Second
 
 // deleteObject judges the delete of a pool or a Service.
 func (h *Handlers) deleteObject(ctx context.Context, review admission.Request) (admission.Response, error) {
@@ -24,57 +29,66 @@ func (h *Handlers) deleteObject(ctx context.Context, review admission.Request) (
 		return admission.Response{}, err
 	}
 	target.Orphaning = target.Orphaning || request.Orphan
-	u, err := h.usageForDelete(ctx, request, target)
+	u, err := h.usersForDelete(ctx, request, target)
 	if err != nil {
-		return respond(h.Policy.Unconfirmed(request, target, h.namespaceOrStrictest(ctx, target.Namespace), err)), nil
+		return respond(ctx, h.Policy.Unconfirmed(request, target, h.namespaceOrStrictest(ctx, target.Namespace), err)), nil
 	}
 	verdict := h.Policy.Delete(request, u)
 	if verdict.Outcome == policy.Refuse && !ptr.Deref(review.DryRun, false) {
 		h.Refusals.Record(target, request.Username)
 	}
-	return respond(verdict), nil
+	return respond(ctx, verdict), nil
 }
 
-// usageForDelete returns a usage whose outcome the API server has confirmed.
+// usersForDelete returns a usage whose outcome the API server has confirmed.
 // The cache only points to the cheapest way to confirm it, and supplies names.
-func (h *Handlers) usageForDelete(ctx context.Context, request policy.DeleteRequest, target refs.Target) (policy.Usage, error) {
-	cached := usage.Of(h.Cache, target)
+func (h *Handlers) usersForDelete(ctx context.Context, request policy.DeleteRequest, target kinds.Object) (graph.Usage, error) {
+	cached := graph.Users(h.Cache, target)
 	if witness, ok := h.Policy.Witness(request, cached); ok {
 		confirmed, err := h.Live.Confirm(ctx, witness)
 		if _, stands := h.Policy.Witness(request, confirmed); err == nil && stands {
 			cached.Namespace = confirmed.Namespace
 			return cached, nil
 		}
-	} else if cached.Namespace.Terminating {
+	} else if cached.Namespace.Terminating() {
 		// Every delete there is admitted, and the namespace controller sends them all in one request.
-		if namespace, err := h.Live.Namespace(ctx, target.Namespace); err == nil && namespace.Terminating {
+		if namespace, err := h.Live.Get(ctx, cached.Namespace.Ref); err == nil && namespace != nil && namespace.Meta().Terminating() {
 			return cached, nil
 		}
 	}
-	return h.Live.Usage(ctx, target)
+	return h.Live.Users(ctx, target)
 }
 
 // namespaceOrStrictest never asks the cache, in which a mode that has since
 // become refuse would admit a delete that cannot be taken back.
-func (h *Handlers) namespaceOrStrictest(ctx context.Context, name string) refs.Scope {
-	namespace, err := h.Live.Namespace(ctx, name)
+func (h *Handlers) namespaceOrStrictest(ctx context.Context, name string) kinds.Object {
+	// The read that failed before this one may have failed by running out of time.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), namespaceTimeout)
+	defer cancel()
+	namespace, err := evidence.Ask(ctx, h.Live, func(g graph.Graph) kinds.Object { return graph.Meta(g, kinds.NamespaceKind.Ref("", name)) })
 	if err != nil {
-		return refs.Scope{Name: name, Protection: new(string(v1alpha1.ModeRefuse))}
+		namespace.Protection = new(string(v1alpha1.ModeRefuse))
 	}
 	return namespace
 }
 
-func decodeDeleteRequest(review admission.Request) (policy.DeleteRequest, error) {
-	request := policy.DeleteRequest{Username: review.UserInfo.Username}
-	if len(review.Options.Raw) == 0 {
-		return request, nil
-	}
-	options, err := decode[metav1.DeleteOptions]("options", review.Options)
+// deleteCRD judges the delete of the InferencePool CRD.
+func (h *Handlers) deleteCRD(ctx context.Context, review admission.Request) (admission.Response, error) {
+	object, err := decode[metav1.PartialObjectMetadata]("oldObject", review.OldObject)
 	if err != nil {
-		return request, err
+		return admission.Response{}, err
 	}
-	propagation := ptr.Deref(options.PropagationPolicy, metav1.DeletePropagationBackground)
-	request.Foreground = propagation == metav1.DeletePropagationForeground
-	request.Orphan = propagation == metav1.DeletePropagationOrphan || ptr.Deref(options.OrphanDependents, false) //nolint:staticcheck // deprecated, and still honoured
-	return request, nil
+	crd := kinds.CRDKind.Meta(object)
+	if crd.Ref != kinds.PoolKind.CRD() || policy.CRDExempt(crd) {
+		return admission.Allowed(""), nil
+	}
+	pools, err := evidence.Ask(ctx, h.Live, graph.UsersOfEveryPool)
+	if err != nil {
+		return respond(ctx, policy.CRDUnconfirmed(crd, err)), nil
+	}
+	verdict := h.Policy.DeleteCRD(crd, pools)
+	if verdict.Outcome == policy.Refuse && !ptr.Deref(review.DryRun, false) {
+		h.Metrics.Refused(crd.Ref)
+	}
+	return respond(ctx, verdict), nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gomodules.xyz/jsonpatch/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
@@ -28,11 +29,12 @@ func (h *Handlers) keepFinalizer(ctx context.Context, review admission.Request) 
 	updated.UID = old.UID // a manifest has none
 
 	putBack, warnings := true, []string(nil)
-	if u, err := h.Live.Usage(ctx, updated); err != nil {
+	if u, err := h.Live.Users(ctx, updated); err != nil {
 		warnings = policy.FinalizerKept(updated.Ref, "its users could not be read: "+err.Error())
 	} else {
 		putBack, warnings = h.Policy.DropFinalizer(u)
 	}
+	log.FromContext(ctx).V(1).Info("Judged an update that drops the finalizer", "putBack", putBack, "reason", warnings)
 	if !putBack {
 		return admission.Allowed(""), nil
 	}

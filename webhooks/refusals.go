@@ -1,6 +1,4 @@
-// Package refusals publishes refused deletes, off the request's path and from
-// whichever replica answered. It is best effort.
-package refusals
+package webhooks
 
 import (
 	"context"
@@ -18,16 +16,15 @@ import (
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/events"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/status"
-	"github.com/poolwarden/poolwarden/internal/write"
 )
 
-// interval is the least time between two notes about one object. Tools retry a
+// noteInterval is the least time between two notes about one object. Tools retry a
 // refused delete quickly, and only the latest refusal in each interval is noted.
-const interval = 5 * time.Second
+const noteInterval = 5 * time.Second
 
 // A pool can be refused before the leader has made its PoolUsage.
 var (
@@ -35,8 +32,9 @@ var (
 	patience       = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 8}
 )
 
-// Recorder counts each refusal, and notes it in an Event and in DeletionBlocked.
-type Recorder struct {
+// Refusals counts each refusal, and notes it in an Event and in DeletionBlocked. It does that off
+// the request's path, from whichever replica answered, and as a best effort.
+type Refusals struct {
 	ctx     context.Context // the work outlives the request that causes it
 	client  client.Client
 	events  *events.Recorder
@@ -44,21 +42,21 @@ type Recorder struct {
 
 	mu sync.Mutex
 	// pending has a key while a goroutine serves that object, and a value while there is news.
-	pending map[refs.Ref]*refusal
+	pending map[kinds.Ref]*refusal
 }
 
 type refusal struct {
-	target refs.Target
+	target kinds.Object
 	note   metav1.Condition
 }
 
-// NewRecorder returns a Recorder that works until ctx ends. The client must not read from a cache.
-func NewRecorder(ctx context.Context, c client.Client, e *events.Recorder, m *metrics.Metrics) *Recorder {
-	return &Recorder{ctx: ctx, client: c, events: e, metrics: m, pending: map[refs.Ref]*refusal{}}
+// NewRefusals returns a Refusals that works until ctx ends. The client must not read from a cache.
+func NewRefusals(ctx context.Context, c client.Client, e *events.Recorder, m *metrics.Metrics) *Refusals {
+	return &Refusals{ctx: ctx, client: c, events: e, metrics: m, pending: map[kinds.Ref]*refusal{}}
 }
 
 // Record takes a refused delete of a pool or a Service. It does not block.
-func (r *Recorder) Record(target refs.Target, username string) {
+func (r *Refusals) Record(target kinds.Object, username string) {
 	r.metrics.Refused(target.Ref)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -68,22 +66,22 @@ func (r *Recorder) Record(target refs.Target, username string) {
 	r.pending[target.Ref] = &refusal{target, policy.Refused(username, time.Now())}
 }
 
-func (r *Recorder) serve(ref refs.Ref) {
+func (r *Refusals) serve(ref kinds.Ref) {
 	for next := r.take(ref); next != nil; next = r.take(ref) {
-		r.events.Warning(next.target.Object, events.DeletionRefused, next.note.Message)
+		r.events.Warning(next.target, events.DeletionRefused, next.note.Message)
 		retriable := func(error) bool { return r.ctx.Err() == nil }
 		if err := retry.OnError(patience, retriable, func() error { return r.publish(r.ctx, next) }); err != nil {
 			log.FromContext(r.ctx).Error(err, "Could not note a refused delete in status", "object", ref)
 		}
 		select {
-		case <-time.After(interval):
+		case <-time.After(noteInterval):
 		case <-r.ctx.Done():
 			return
 		}
 	}
 }
 
-func (r *Recorder) take(ref refs.Ref) *refusal {
+func (r *Refusals) take(ref kinds.Ref) *refusal {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	next := r.pending[ref]
@@ -93,15 +91,15 @@ func (r *Recorder) take(ref refs.Ref) *refusal {
 	return next
 }
 
-func (r *Recorder) publish(ctx context.Context, next *refusal) error {
+func (r *Refusals) publish(ctx context.Context, next *refusal) error {
 	target := next.target
-	if target.Kind == refs.KindService {
+	if target.Kind == kinds.ServiceKind {
 		var object corev1.Service
 		if err := r.client.Get(ctx, target.Key(), &object); err != nil || object.UID != target.UID || held(object.Status.Conditions) {
 			return client.IgnoreNotFound(err)
 		}
-		service := refs.ServiceOf(&object)
-		return write.ServiceConditions(ctx, r.client, service, status.Merge(service.Conditions, next.note))
+		service := kinds.ServiceOf(&object)
+		return kube.WriteServiceConditions(ctx, r.client, service, v1alpha1.MergeConditions(service.Conditions, next.note))
 	}
 	var poolUsage v1alpha1.PoolUsage
 	if err := r.client.Get(ctx, target.Key(), &poolUsage); err != nil {
@@ -111,7 +109,7 @@ func (r *Recorder) publish(ctx context.Context, next *refusal) error {
 	} else if held(poolUsage.Status.Conditions) {
 		return nil
 	}
-	poolUsage.Status.Conditions = status.Merge(poolUsage.Status.Conditions, next.note)
+	poolUsage.Status.SetConditions(next.note)
 	return r.client.Status().Update(ctx, &poolUsage)
 }
 

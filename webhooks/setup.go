@@ -4,22 +4,18 @@ package webhooks
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/go-logr/logr"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/refusals"
-	"github.com/poolwarden/poolwarden/internal/usage"
 )
 
 // readTimeout is below the configurations' 10 seconds, so that a slow read
@@ -29,9 +25,9 @@ const readTimeout = 8 * time.Second
 // Handlers is what the handlers work with.
 type Handlers struct {
 	Policy   policy.Policy
-	Cache    usage.View
-	Live     *usage.Live
-	Refusals *refusals.Recorder
+	Cache    graph.Graph
+	Live     *evidence.Live
+	Refusals *Refusals
 	Metrics  *metrics.Metrics
 }
 
@@ -56,7 +52,7 @@ func serve(handle func(context.Context, admission.Request) (admission.Response, 
 	})}
 }
 
-// logAbout replaces the default, which formats six fields twice for every review although nothing is logged.
+// logAbout replaces the default, which formats six fields twice for every review even when nothing is logged.
 func logAbout(base logr.Logger, request *admission.Request) logr.Logger {
 	if request == nil {
 		return base
@@ -64,38 +60,7 @@ func logAbout(base logr.Logger, request *admission.Request) logr.Logger {
 	return base.WithValues("object", request.Kind.Kind+" "+request.Namespace+"/"+request.Name)
 }
 
-func respond(verdict policy.Verdict) admission.Response {
+func respond(ctx context.Context, verdict policy.Verdict) admission.Response {
+	log.FromContext(ctx).V(1).Info("Judged a request", "outcome", verdict.Outcome, "reason", verdict.Message, "warnings", verdict.Warnings)
 	return admission.ValidationResponse(verdict.Outcome != policy.Refuse, verdict.Message).WithWarnings(verdict.Warnings...)
-}
-
-func decode[T any](field string, raw runtime.RawExtension) (*T, error) {
-	if len(raw.Raw) == 0 {
-		return nil, fmt.Errorf("the review has no %s", field)
-	}
-	object := new(T)
-	if err := json.Unmarshal(raw.Raw, object); err != nil {
-		return nil, fmt.Errorf("reading the review's %s: %w", field, err)
-	}
-	return object, nil
-}
-
-// decodeTarget reads a pool or a Service. Its name comes from the object: the
-// request has none for the items of a delete-collection.
-func decodeTarget(request admission.Request, field string, raw runtime.RawExtension) (refs.Target, error) {
-	kind := refs.Kind(request.Kind.Kind)
-	if kind != refs.KindPool && kind != refs.KindService {
-		return refs.Target{}, unexpectedKind(request)
-	}
-	object, err := decode[metav1.PartialObjectMetadata](field, raw)
-	if err != nil {
-		return refs.Target{}, err
-	}
-	if object.Namespace == "" || object.Name == "" {
-		return refs.Target{}, fmt.Errorf("the review's %s has no namespace or no name", field)
-	}
-	return refs.TargetOf(kind, object), nil
-}
-
-func unexpectedKind(request admission.Request) error {
-	return fmt.Errorf("this webhook does not judge kind %q", request.Kind.Kind)
 }

@@ -11,11 +11,16 @@ import (
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
+
+var groups = map[string]string{"InferencePool": kinds.PoolKind.Group, "HTTPRoute": gatewayv1.GroupName, "GRPCRoute": gatewayv1.GroupName}
 
 func review(operation, kind, fields string) string {
 	return fmt.Sprintf(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview",
-		"request":{"uid":"1","operation":%q,"kind":{"kind":%q},%s}}`, operation, kind, fields)
+		"request":{"uid":"1","operation":%q,"kind":{"group":%q,"kind":%q},%s}}`, operation, groups[kind], kind, fields)
 }
 
 // The handlers have nothing to read from, so one that went on would panic, and answer 500.
@@ -38,7 +43,7 @@ func TestABadReviewGetsAnErrorThatNamesTheCause(t *testing.T) {
 		{"bad options", deletes, review("DELETE", "Service", `"options":{"propagationPolicy":1},"oldObject":`+named), 400, "the review's options"},
 		{"bad metadata", crdDeletes, review("DELETE", "CustomResourceDefinition", `"oldObject":{"metadata":7}`), 400, "the review's oldObject"},
 		{"another kind", references, review("CREATE", "Service", `"object":`+named), 400, `does not judge kind "Service"`},
-		{"bad rules", references, review("CREATE", "HTTPRoute", `"object":{"spec":{"rules":"x"}}`), 400, "the review's object"},
+		{"a bad spec", references, review("CREATE", "HTTPRoute", `"object":{"spec":"x"}`), 400, "the review's object"},
 		{"no object", references, review("CREATE", "GRPCRoute", `"object":null`), 400, "has no object"},
 		{"no old object", references, review("UPDATE", "InferencePool", `"object":`+named), 400, "has no oldObject"},
 		{"no object", finalizers, review("UPDATE", "Service", `"oldObject":`+named), 400, "has no object"},

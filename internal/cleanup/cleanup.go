@@ -15,8 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/resource"
-	"github.com/poolwarden/poolwarden/internal/scheme"
+	"github.com/poolwarden/poolwarden/internal/kube"
 )
 
 const (
@@ -36,7 +35,7 @@ type Options struct {
 
 type cleaner struct {
 	client    client.Client
-	server    *resource.Server
+	server    *kube.Server
 	namespace string
 	out       io.Writer
 }
@@ -45,11 +44,11 @@ type cleaner struct {
 func Run(ctx context.Context, config *rest.Config, options Options, out io.Writer) error {
 	config = rest.CopyConfig(config)
 	config.Timeout = requestTimeout
-	server, err := resource.Connect(config)
+	server, err := kube.Connect(config)
 	if err != nil {
 		return err
 	}
-	uncached, err := client.New(config, client.Options{Scheme: scheme.New(), FieldOwner: v1alpha1.FieldManager})
+	uncached, err := client.New(config, client.Options{Scheme: kube.NewScheme(), FieldOwner: v1alpha1.FieldManager})
 	if err != nil {
 		return err
 	}

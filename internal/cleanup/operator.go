@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/names"
-	"github.com/poolwarden/poolwarden/internal/resource"
 )
 
 const (
@@ -161,9 +161,9 @@ func (c *cleaner) awaitSilence(ctx context.Context, patience func(*coordinationv
 // placeDecoy creates a PoolUsage that has no pool. Any operator deletes that at
 // once, even one with no leader election or in another namespace. Without the CRD it returns nil.
 func (c *cleaner) placeDecoy(ctx context.Context) (*v1alpha1.PoolUsage, error) {
-	crd, err := c.server.CRDs.Get(ctx, resource.PoolUsages.Name(), metav1.GetOptions{})
-	if err != nil || crd.DeletionTimestamp != nil {
-		return nil, client.IgnoreNotFound(err)
+	crd, err := c.server.Get(ctx, kinds.PoolUsageKind.CRD())
+	if err != nil || crd == nil || crd.Meta().Terminating() {
+		return nil, err
 	}
 	decoy := &v1alpha1.PoolUsage{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "poolwarden-cleanup-"}}
 	return decoy, c.client.Create(ctx, decoy)

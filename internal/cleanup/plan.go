@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,16 +15,16 @@ import (
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/names"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/resource"
 	"github.com/poolwarden/poolwarden/internal/shadow"
 	"github.com/poolwarden/poolwarden/internal/status"
 )
 
 // plan is what is left of poolwarden in a cluster.
 type plan struct {
-	held              []refs.Ref
+	held              []kinds.Ref
 	webhooks, objects []step
 }
 
@@ -48,33 +49,33 @@ func (c *cleaner) survey(ctx context.Context) (plan, error) {
 		}
 	}
 
-	pools, err := resource.For(c.server, resource.Pools).List(ctx, metav1.NamespaceAll)
+	pools, err := kube.List[*inferencev1.InferencePool](ctx, c.server, kinds.PoolKind, metav1.NamespaceAll)
 	if err != nil {
 		return p, err
 	}
 	for _, object := range pools {
-		pool := refs.PoolOf(object)
+		pool := kinds.PoolOf(object)
 		emptied, err := c.emptiedStatus(ctx, object)
 		if client.IgnoreNotFound(err) != nil {
 			return p, err
 		}
-		p.addTarget(pool.Target, emptied || !withoutOurParents(pool).Empty(), func(ctx context.Context) error { return c.restorePool(ctx, object) })
+		p.addTarget(pool.Object, emptied || !withoutOurParents(pool).Empty(), func(ctx context.Context) error { return c.restorePool(ctx, object) })
 	}
 
-	services, err := resource.For(c.server, resource.Services).List(ctx, metav1.NamespaceAll)
+	services, err := kube.List[*corev1.Service](ctx, c.server, kinds.ServiceKind, metav1.NamespaceAll)
 	if err != nil {
 		return p, err
 	}
 	for _, object := range services {
-		service := refs.ServiceOf(object)
+		service := kinds.ServiceOf(object)
 		if _, isShadow := shadow.PoolOf(object); !isShadow {
-			p.addTarget(service.Target, len(service.Conditions) > 0, func(ctx context.Context) error { return c.restoreService(ctx, object) })
+			p.addTarget(service.Object, len(service.Conditions) > 0, func(ctx context.Context) error { return c.restoreService(ctx, object) })
 		} else if !service.Terminating() || service.HasFinalizer() {
 			p.objects = append(p.objects, step{"shadow " + service.String(), func(ctx context.Context) error { return c.deleteShadow(ctx, object) }})
 		}
 	}
 
-	poolUsages, err := resource.For(c.server, resource.PoolUsages).List(ctx, metav1.NamespaceAll)
+	poolUsages, err := kube.List[*v1alpha1.PoolUsage](ctx, c.server, kinds.PoolUsageKind, metav1.NamespaceAll)
 	for _, object := range poolUsages {
 		if object.DeletionTimestamp == nil {
 			p.objects = append(p.objects, c.deletion(fmt.Sprintf("%s %s/%s", v1alpha1.PoolUsageKind, object.Namespace, object.Name), object))
@@ -84,7 +85,7 @@ func (c *cleaner) survey(ctx context.Context) (plan, error) {
 }
 
 // addTarget adds a step for a user's pool or Service, if it carries anything of ours.
-func (p *plan) addTarget(target refs.Target, hasStatus bool, restore func(context.Context) error) {
+func (p *plan) addTarget(target kinds.Object, hasStatus bool, restore func(context.Context) error) {
 	var parts []string
 	if target.HasFinalizer() {
 		parts = append(parts, "finalizer")
@@ -103,7 +104,7 @@ func (p *plan) addTarget(target refs.Target, hasStatus bool, restore func(contex
 	}
 }
 
-func withoutOurParents(pool *refs.Pool) status.ParentsEdit {
+func withoutOurParents(pool *kinds.Pool) kinds.ParentsEdit {
 	return status.EditParents(pool.Parents, nil, false)
 }
 
@@ -115,7 +116,7 @@ func (c *cleaner) emptiedStatus(ctx context.Context, pool *inferencev1.Inference
 	// Our type would not show the fields of a newer CRD.
 	var raw unstructured.Unstructured
 	raw.SetAPIVersion(inferencev1.GroupVersion.String())
-	raw.SetKind(string(refs.KindPool))
+	raw.SetKind(kinds.PoolKind.Name)
 	if err := c.client.Get(ctx, client.ObjectKeyFromObject(pool), &raw); err != nil {
 		return false, err
 	}

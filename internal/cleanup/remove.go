@@ -12,9 +12,8 @@ import (
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/write"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 )
 
 func (c *cleaner) deletion(what string, object client.Object) step {
@@ -28,8 +27,8 @@ func (c *cleaner) delete(ctx context.Context, object client.Object) error {
 // restorePool takes the finalizer off even if the status cannot be written, since only that can block anyone.
 func (c *cleaner) restorePool(ctx context.Context, pool *inferencev1.InferencePool) error {
 	statusErr := onLatest(ctx, c.client, pool, func(latest *inferencev1.InferencePool) error {
-		summary := refs.PoolOf(latest)
-		return write.Parents(ctx, c.client, summary, withoutOurParents(summary))
+		summary := kinds.PoolOf(latest)
+		return kube.WriteParents(ctx, c.client, summary, withoutOurParents(summary))
 	})
 	emptyErr := onLatest(ctx, c.client, pool, func(latest *inferencev1.InferencePool) error {
 		if emptied, err := c.emptiedStatus(ctx, latest); err != nil || !emptied {
@@ -39,23 +38,23 @@ func (c *cleaner) restorePool(ctx context.Context, pool *inferencev1.InferencePo
 		return c.client.Status().Patch(ctx, latest, client.RawPatch(types.MergePatchType, patch))
 	})
 	return cmp.Or(statusErr, emptyErr, onLatest(ctx, c.client, pool, func(latest *inferencev1.InferencePool) error {
-		return c.unmark(ctx, refs.TargetOf(refs.KindPool, latest))
+		return c.unmark(ctx, kinds.PoolKind.Meta(latest))
 	}))
 }
 
 // restoreService is restorePool for a Service.
 func (c *cleaner) restoreService(ctx context.Context, service *corev1.Service) error {
 	statusErr := onLatest(ctx, c.client, service, func(latest *corev1.Service) error {
-		return write.ServiceConditions(ctx, c.client, refs.ServiceOf(latest), nil)
+		return kube.WriteServiceConditions(ctx, c.client, kinds.ServiceOf(latest), nil)
 	})
 	return cmp.Or(statusErr, onLatest(ctx, c.client, service, func(latest *corev1.Service) error {
-		return c.unmark(ctx, refs.TargetOf(refs.KindService, latest))
+		return c.unmark(ctx, kinds.ServiceKind.Meta(latest))
 	}))
 }
 
 func (c *cleaner) deleteShadow(ctx context.Context, service *corev1.Service) error {
 	// It has the finalizer if a pool names it as its picker.
-	if refs.TargetOf(refs.KindService, service).HasFinalizer() {
+	if kinds.ServiceKind.Meta(service).HasFinalizer() {
 		if err := c.restoreService(ctx, service); err != nil {
 			return err
 		}
@@ -63,12 +62,12 @@ func (c *cleaner) deleteShadow(ctx context.Context, service *corev1.Service) err
 	return c.delete(ctx, service)
 }
 
-func (c *cleaner) unmark(ctx context.Context, target refs.Target) error {
-	var marks policy.Marks
+func (c *cleaner) unmark(ctx context.Context, target kinds.Object) error {
+	var wanted kinds.ManagedMetadata
 	if target.Role != v1alpha1.RolePicker {
-		marks.Role = target.Role // we put no other value on a user's Service
+		wanted.Role = target.Role // we put no other value on a user's Service
 	}
-	return write.Marks(ctx, c.client, target, marks)
+	return kube.WriteMetadata(ctx, c.client, target, wanted)
 }
 
 // onLatest calls change with the object as it is now, and again after a conflict.

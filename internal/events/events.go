@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
-	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
 // The reasons of poolwarden's Events.
@@ -41,18 +41,23 @@ func NewRecorder(ctx context.Context, client typedcorev1.EventsGetter) *Recorder
 }
 
 // Normal records something expected.
-func (r *Recorder) Normal(about refs.Object, reason, message string) {
+func (r *Recorder) Normal(about kinds.Object, reason, message string) {
 	r.recorder.Event(reference(about), corev1.EventTypeNormal, reason, message)
 }
 
 // Warning records something that someone should look at.
-func (r *Recorder) Warning(about refs.Object, reason, message string) {
+func (r *Recorder) Warning(about kinds.Object, reason, message string) {
 	r.recorder.Event(reference(about), corev1.EventTypeWarning, reason, message)
 }
 
 // Transitions records what changed between two sets of conditions. Call it
 // after the write succeeded: the lock on that write makes each Event happen once.
-func (r *Recorder) Transitions(about refs.Object, before, after []metav1.Condition) {
+func (r *Recorder) Transitions(ctx context.Context, about kinds.Object, before, after []metav1.Condition) {
+	for _, now := range after {
+		if was := meta.FindStatusCondition(before, now.Type); was == nil || was.Reason != now.Reason {
+			log.FromContext(ctx).V(1).Info("Set a condition", "type", now.Type, "status", now.Status, "reason", now.Reason)
+		}
+	}
 	wasInUse := meta.IsStatusConditionTrue(before, v1alpha1.ConditionInUse)
 	if now := meta.FindStatusCondition(after, v1alpha1.ConditionInUse); now != nil {
 		if now.Status == metav1.ConditionTrue && !wasInUse {
@@ -73,10 +78,6 @@ func held(conditions []metav1.Condition) *metav1.Condition {
 	return nil
 }
 
-func reference(object refs.Object) *corev1.ObjectReference {
-	apiVersion := corev1.SchemeGroupVersion.String()
-	if object.Kind == refs.KindPool {
-		apiVersion = inferencev1.GroupVersion.String()
-	}
-	return &corev1.ObjectReference{APIVersion: apiVersion, Kind: string(object.Kind), Namespace: object.Namespace, Name: object.Name, UID: object.UID}
+func reference(object kinds.Object) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: object.Kind.APIVersion(), Kind: object.Kind.Name, Namespace: object.Namespace, Name: object.Name, UID: object.UID}
 }

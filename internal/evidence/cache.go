@@ -39,6 +39,14 @@ func NewCache(server *kube.Server) *Cache {
 	return c
 }
 
+// ForUsage returns the caches that say who uses what. Finalizers wait for no others.
+func (c *Cache) ForUsage() (group kube.Group) {
+	for _, kind := range kindsThatUsersReads() {
+		group = append(group, c.stores[kind])
+	}
+	return group
+}
+
 // Get implements graph.Graph.
 func (c *Cache) Get(ref kinds.Ref) (kinds.Node, error) {
 	if store := c.stores[ref.Kind]; store != nil {
@@ -93,7 +101,7 @@ func (c *Cache) Watching(kind *kinds.Kind) bool {
 // ruledOut reports whether an optional kind is not worth a request, and what a graph should say about it then.
 func (c *Cache) ruledOut(kind *kinds.Kind) (bool, error) {
 	store := c.stores[kind]
-	if store == nil || !kind.Optional || !c.HasSynced() {
+	if store == nil || !kind.Optional || !(kube.Group{c.stores[kinds.CRDKind]}).HasSynced() {
 		return false, nil
 	}
 	if store.Access().Skipped {

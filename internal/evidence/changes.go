@@ -33,7 +33,7 @@ func (c *Cache) OnPathChange(notify func(kinds.Ref), of ...*kinds.Kind) {
 // OnUsageChange calls notify for each pool and picker Service that changes, or
 // whose usage may have. Unrelated objects and the status of routes cause no call.
 func (c *Cache) OnUsageChange(notify func(kinds.Ref)) {
-	for _, kind := range append(usageKinds(), kinds.PoolKind, kinds.ServiceKind, kinds.NamespaceKind, kinds.CRDKind) {
+	for _, kind := range kindsThatUsersReads() {
 		c.OnChange(kind, func(before, after kinds.Node) {
 			if !sameUse(before, after) {
 				for _, node := range present(before, after) {
@@ -51,6 +51,10 @@ func (c *Cache) OnUsageChange(notify func(kinds.Ref)) {
 
 // usageKinds are the kinds that make an object used.
 func usageKinds() []*kinds.Kind { return append(kinds.Referrers(), kinds.GrantKind) }
+
+func kindsThatUsersReads() []*kinds.Kind {
+	return append(usageKinds(), kinds.PoolKind, kinds.ServiceKind, kinds.NamespaceKind, kinds.CRDKind)
+}
 
 // notifyAbout passes over a target that is not cached yet, because its own arrival is still to come.
 func (c *Cache) notifyAbout(node kinds.Node, notify func(kinds.Ref)) {

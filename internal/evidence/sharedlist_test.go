@@ -8,6 +8,9 @@ import (
 	"testing/synctest"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
 func TestCallersShareOnlyAListSentAfterTheyCame(t *testing.T) {
@@ -15,8 +18,8 @@ func TestCallersShareOnlyAListSentAfterTheyCame(t *testing.T) {
 		g := NewWithT(t)
 		var sent atomic.Int64
 		answer := make(chan error)
-		lists := &sharedList[int64]{latest: map[string]*flight[int64]{}, read: func(context.Context, string) ([]*int64, error) {
-			return []*int64{new(sent.Add(1))}, <-answer
+		lists := &sharedList{latest: map[graph.Source]*flight{}, read: func(context.Context, graph.Source) ([]kinds.Node, error) {
+			return []kinds.Node{&kinds.Object{Generation: sent.Add(1)}}, <-answer
 		}}
 		type result struct {
 			list int64
@@ -24,7 +27,12 @@ func TestCallersShareOnlyAListSentAfterTheyCame(t *testing.T) {
 		}
 		call := func(ctx context.Context) *result {
 			r := &result{}
-			go func() { r.err = lists.each(ctx, "models", func(list *int64) { r.list = *list }) }()
+			go func() {
+				var nodes []kinds.Node
+				if nodes, r.err = lists.list(ctx, graph.Source{Namespace: "models"}); len(nodes) > 0 {
+					r.list = nodes[0].Meta().Generation
+				}
+			}()
 			synctest.Wait()
 			return r
 		}

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
@@ -102,4 +103,17 @@ func Picker(g Graph, pool *kinds.Pool) *kinds.Service {
 		return Get[*kinds.Service](g, ref)
 	}
 	return nil
+}
+
+// ServiceEndpoints adds up the EndpointSlices of a Service.
+func ServiceEndpoints(g Graph, service kinds.Ref) (counts v1alpha1.EndpointCounts) {
+	for _, slice := range Linked[*kinds.EndpointSlice](g, []*kinds.Kind{kinds.EndpointSliceKind}, service) {
+		counts.Ready, counts.Total = counts.Ready+slice.Endpoints.Ready, counts.Total+slice.Endpoints.Total
+	}
+	return counts
+}
+
+// Record returns what the operator last wrote in a pool's PoolUsage, which may be nothing.
+func Record(g Graph, pool kinds.Object) v1alpha1.PoolUsageStatus {
+	return Get[*kinds.PoolUsage](g, kinds.PoolUsageKind.Ref(pool.Namespace, pool.Name)).StatusOf(pool)
 }

@@ -108,6 +108,16 @@ func Users(g Graph, target kinds.Object) Usage {
 	return u
 }
 
+// UsersOfEveryPool returns the usage of each pool in the cluster.
+func UsersOfEveryPool(g Graph) []Usage {
+	pools, _ := List[*kinds.Pool](g, kinds.PoolKind, "")
+	usages := make([]Usage, len(pools))
+	for i, pool := range pools {
+		usages[i] = Users(g, pool.Object)
+	}
+	return usages
+}
+
 func (u *Usage) addClaims() {
 	pools := []kinds.Object{u.Target}
 	if u.Target.Kind == kinds.ServiceKind {

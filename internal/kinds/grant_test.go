@@ -28,7 +28,7 @@ func TestPermitted(t *testing.T) {
 			if err := yaml.UnmarshalStrict([]byte("{metadata: {namespace: "+tc.namespace+"}, spec: {from: ["+tc.from+"], to: ["+tc.to+"]}}"), &grant); err != nil {
 				t.Fatal(err)
 			}
-			if _, got := Permitted(Ref{KindHTTPRoute, "tenant", "chat"}, Ref{KindPool, "models", "llama"}, []*Grant{GrantOf(&grant)}); got != tc.want {
+			if _, got := Permitted(Ref{HTTPRouteKind, "tenant", "chat"}, Ref{PoolKind, "models", "llama"}, []*Grant{GrantKind.Summarize(&grant).(*Grant)}); got != tc.want {
 				t.Errorf("got %t, want %t", got, tc.want)
 			}
 		})

@@ -1,6 +1,10 @@
 package kinds
 
-import "github.com/poolwarden/poolwarden/api/v1alpha1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+)
 
 // PoolUsageKind is poolwarden's own record of a pool. No decision about a delete reads it.
 var PoolUsageKind = &Kind{Group: v1alpha1.GroupName, Name: v1alpha1.PoolUsageKind, Plural: "poolusages", Versions: []string{"v1alpha1"}, Cached: true}
@@ -25,4 +29,12 @@ func (u *PoolUsage) StatusOf(pool Object) v1alpha1.PoolUsageStatus {
 		return v1alpha1.PoolUsageStatus{}
 	}
 	return u.Status
+}
+
+// WithStatus returns an object for writing a status. The write is locked to the version that was summarized.
+func (u *PoolUsage) WithStatus(status v1alpha1.PoolUsageStatus) *v1alpha1.PoolUsage {
+	return &v1alpha1.PoolUsage{
+		ObjectMeta: metav1.ObjectMeta{Namespace: u.Namespace, Name: u.Name, UID: u.UID, ResourceVersion: u.ResourceVersion},
+		Status:     *status.DeepCopy(),
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/yaml"
 )
@@ -22,20 +23,32 @@ func routeWith(tb testing.TB, backendRefs string) *gatewayv1.HTTPRoute {
 	return route
 }
 
+func routeOf[R any](tb testing.TB, kind *Kind, route R) *Route {
+	tb.Helper()
+	object := kind.New()
+	if encoded, err := json.Marshal(route); err != nil || json.Unmarshal(encoded, object) != nil {
+		tb.Fatalf("cannot encode %+v: %v", route, err)
+	}
+	return kind.Summarize(object).(*Route)
+}
+
+// byTarget compares what is named. Where it is named is tested through the advice that depends on it.
+var byTarget = []cmp.Option{cmp.Comparer(func(a, b *Kind) bool { return a == b }), cmpopts.IgnoreFields(Backend{}, "Needed", "Places")}
+
 var backendCases = map[string]struct {
 	backendRefs string
 	backends    []Backend
 	misses      []NearMiss
 }{
-	"a pool":                  {backendRefs: "{" + poolGroup + ", kind: InferencePool, name: p}", backends: []Backend{{Ref: Ref{KindPool, "a", "p"}}}},
-	"a pool elsewhere":        {backendRefs: "{" + poolGroup + ", kind: InferencePool, name: p, namespace: b}", backends: []Backend{{Ref: Ref{KindPool, "b", "p"}}}},
-	"a Service by default":    {backendRefs: "{name: s}", backends: []Backend{{Ref: Ref{KindService, "a", "s"}}}},
-	"only with weight 0":      {backendRefs: "{name: s, weight: 0}, {name: s, weight: 0}", backends: []Backend{{Ref: Ref{KindService, "a", "s"}, ZeroWeight: true}}},
-	"once with a weight":      {backendRefs: "{name: s, weight: 0}, {name: s}, {name: s, weight: 0}", backends: []Backend{{Ref: Ref{KindService, "a", "s"}}}},
-	"no group":                {backendRefs: "{kind: InferencePool, name: p}", misses: []NearMiss{{Ref{KindPool, "a", "p"}, "", "InferencePool"}}},
-	"no kind":                 {backendRefs: "{" + poolGroup + ", name: p}", misses: []NearMiss{{Ref{KindPool, "a", "p"}, "inference.networking.k8s.io", "Service"}}},
-	"lower case and plural":   {backendRefs: "{" + poolGroup + ", kind: inferencepools, name: p}", misses: []NearMiss{{Ref{KindPool, "a", "p"}, "inference.networking.k8s.io", "inferencepools"}}},
-	"the old group":           {backendRefs: "{group: " + OldPoolGroup + ", kind: InferencePool, name: p}", misses: []NearMiss{{Ref{KindPool, "a", "p"}, OldPoolGroup, "InferencePool"}}},
+	"a pool":                  {backendRefs: "{" + poolGroup + ", kind: InferencePool, name: p}", backends: []Backend{{Ref: Ref{PoolKind, "a", "p"}}}},
+	"a pool elsewhere":        {backendRefs: "{" + poolGroup + ", kind: InferencePool, name: p, namespace: b}", backends: []Backend{{Ref: Ref{PoolKind, "b", "p"}}}},
+	"a Service by default":    {backendRefs: "{name: s}", backends: []Backend{{Ref: Ref{ServiceKind, "a", "s"}}}},
+	"only with weight 0":      {backendRefs: "{name: s, weight: 0}, {name: s, weight: 0}", backends: []Backend{{Ref: Ref{ServiceKind, "a", "s"}, ZeroWeight: true}}},
+	"once with a weight":      {backendRefs: "{name: s, weight: 0}, {name: s}, {name: s, weight: 0}", backends: []Backend{{Ref: Ref{ServiceKind, "a", "s"}}}},
+	"no group":                {backendRefs: "{kind: InferencePool, name: p}", misses: []NearMiss{{Ref{PoolKind, "a", "p"}, "", "InferencePool"}}},
+	"no kind":                 {backendRefs: "{" + poolGroup + ", name: p}", misses: []NearMiss{{Ref{PoolKind, "a", "p"}, "inference.networking.k8s.io", "Service"}}},
+	"lower case and plural":   {backendRefs: "{" + poolGroup + ", kind: inferencepools, name: p}", misses: []NearMiss{{Ref{PoolKind, "a", "p"}, "inference.networking.k8s.io", "inferencepools"}}},
+	"the old group":           {backendRefs: "{group: " + OldPoolGroup + ", kind: InferencePool, name: p}", misses: []NearMiss{{Ref{PoolKind, "a", "p"}, OldPoolGroup, "InferencePool"}}},
 	"an import is no mistake": {backendRefs: "{group: " + OldPoolGroup + ", kind: InferencePoolImport, name: p}"},
 	"another project's kinds": {backendRefs: "{group: example.com, kind: InferencePool, name: p}, {group: example.com, kind: Service, name: s}"},
 	"filters without a body":  {backendRefs: "{group: example.com, name: s, filters: [{type: RequestMirror}, {type: ExternalAuth}]}"},
@@ -44,8 +57,8 @@ var backendCases = map[string]struct {
 func TestBackends(t *testing.T) {
 	for name, tc := range backendCases {
 		t.Run(name, func(t *testing.T) {
-			route := HTTPRouteOf(routeWith(t, tc.backendRefs))
-			if diff := cmp.Diff(tc.backends, route.Backends) + cmp.Diff(tc.misses, route.NearMisses); diff != "" {
+			route := routeOf(t, HTTPRouteKind, routeWith(t, tc.backendRefs))
+			if diff := cmp.Diff(tc.backends, route.Backends, byTarget...) + cmp.Diff(tc.misses, route.NearMisses, byTarget...); diff != "" {
 				t.Errorf("-want +got:\n%s", diff)
 			}
 		})
@@ -53,10 +66,10 @@ func TestBackends(t *testing.T) {
 }
 
 func TestSince(t *testing.T) {
-	old := HTTPRouteOf(routeWith(t, "{name: kept, weight: 0}, {name: dropped}, {kind: InferencePool, name: old-mistake}"))
-	added := HTTPRouteOf(routeWith(t, "{name: kept}, {name: added}, {kind: InferencePool, name: old-mistake}, {kind: InferencePool, name: new-mistake}")).Since(old)
-	if diff := cmp.Diff([]Backend{{Ref: Ref{KindService, "a", "added"}}}, added.Backends) +
-		cmp.Diff([]NearMiss{{Ref{KindPool, "a", "new-mistake"}, "", "InferencePool"}}, added.NearMisses); diff != "" {
+	old := routeOf(t, HTTPRouteKind, routeWith(t, "{name: kept, weight: 0}, {name: dropped}, {kind: InferencePool, name: old-mistake}"))
+	added := routeOf(t, HTTPRouteKind, routeWith(t, "{name: kept}, {name: added}, {kind: InferencePool, name: old-mistake}, {kind: InferencePool, name: new-mistake}")).Since(old)
+	if diff := cmp.Diff([]Backend{{Ref: Ref{ServiceKind, "a", "added"}}}, added.Backends, byTarget...) +
+		cmp.Diff([]NearMiss{{Ref{PoolKind, "a", "new-mistake"}, "", "InferencePool"}}, added.NearMisses, byTarget...); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
@@ -77,11 +90,11 @@ func FuzzRouteOf(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var httpRoute gatewayv1.HTTPRoute
 		if json.Unmarshal(data, &httpRoute) == nil {
-			expectBackends(t, HTTPRouteOf(&httpRoute), httpRoute.Spec)
+			expectBackends(t, routeOf(t, HTTPRouteKind, &httpRoute), httpRoute.Spec)
 		}
 		var grpcRoute gatewayv1.GRPCRoute
 		if json.Unmarshal(data, &grpcRoute) == nil {
-			expectBackends(t, GRPCRouteOf(&grpcRoute), grpcRoute.Spec)
+			expectBackends(t, routeOf(t, GRPCRouteKind, &grpcRoute), grpcRoute.Spec)
 		}
 	})
 }
@@ -98,7 +111,7 @@ func expectBackends[Spec any](t *testing.T, route *Route, spec Spec) {
 	for _, backend := range route.Backends {
 		got = append(got, backend.Ref)
 	}
-	if diff := cmp.Diff(slices.Compact(want), got); diff != "" {
+	if diff := cmp.Diff(slices.Compact(want), got, byTarget...); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }
@@ -114,14 +127,14 @@ func walk(namespace, field string, node any) (found []Ref) {
 			found = append(found, walk(namespace, key, value)...)
 		}
 		text := func(key, fallback string) string {
-			if value, ok := node[key].(string); ok && (value != "" || key == "kind") {
+			if value, ok := node[key].(string); ok && value != "" {
 				return value
 			}
 			return fallback
 		}
 		groupKind := text("group", "core") + " " + text("kind", "Service")
 		if strings.HasPrefix(field, "backendRef") && text("group", "") != "core" && (groupKind == "core Service" || groupKind == "inference.networking.k8s.io InferencePool") {
-			found = append(found, Ref{Kind(text("kind", "Service")), text("namespace", namespace), text("name", "")})
+			found = append(found, Ref{Find(text("group", ""), text("kind", "Service")), text("namespace", namespace), text("name", "")})
 		}
 	}
 	return found

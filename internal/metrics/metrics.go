@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/informer"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/usage"
 )
 
 var (
@@ -34,18 +34,17 @@ func gauge(name, help string, moreLabels ...string) *prometheus.Desc {
 // Metrics is a Prometheus collector. Its gauges are computed from the caches at
 // each scrape, so an object's series go when it does.
 type Metrics struct {
-	cache      *usage.Cache
-	poolUsages *informer.Store[v1alpha1.PoolUsage]
-	policy     policy.Policy
+	cache  *evidence.Cache
+	policy policy.Policy
 
 	refusals *prometheus.CounterVec
 	releases *prometheus.HistogramVec
 }
 
 // New returns a collector, which the caller registers.
-func New(cache *usage.Cache, poolUsages *informer.Store[v1alpha1.PoolUsage], p policy.Policy) *Metrics {
+func New(cache *evidence.Cache, p policy.Policy) *Metrics {
 	m := &Metrics{
-		cache: cache, poolUsages: poolUsages, policy: p,
+		cache: cache, policy: p,
 		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "poolwarden_refusals_total", Help: "Deletes that this replica refused, not counting dry runs.",
 		}, objectLabels),
@@ -54,28 +53,23 @@ func New(cache *usage.Cache, poolUsages *informer.Store[v1alpha1.PoolUsage], p p
 			Buckets: prometheus.ExponentialBuckets(0.002, 2, 14),
 		}, []string{"kind"}),
 	}
-	for _, kind := range []refs.Kind{refs.KindPool, refs.KindService} {
-		m.releases.WithLabelValues(string(kind))
+	for _, kind := range kinds.Where(func(kind *kinds.Kind) bool { return kind.Finalized }) {
+		m.releases.WithLabelValues(kind.String())
+		cache.OnChange(kind, func(before, after kinds.Node) {
+			if after == nil && before != nil {
+				m.refusals.DeleteLabelValues(labelValues(before.Meta().Ref)...)
+			}
+		})
 	}
-	cache.Pools.OnChange(func(before, after *refs.Pool) {
-		if after == nil && before != nil {
-			m.refusals.DeleteLabelValues(labelValues(before.Ref)...)
-		}
-	})
-	cache.Services.OnChange(func(before, after *refs.Service) {
-		if after == nil && before != nil {
-			m.refusals.DeleteLabelValues(labelValues(before.Ref)...)
-		}
-	})
 	return m
 }
 
 // Refused counts a refused delete.
-func (m *Metrics) Refused(object refs.Ref) { m.refusals.WithLabelValues(labelValues(object)...).Inc() }
+func (m *Metrics) Refused(object kinds.Ref) { m.refusals.WithLabelValues(labelValues(object)...).Inc() }
 
 // Released records how long a release took.
-func (m *Metrics) Released(kind refs.Kind, took time.Duration) {
-	m.releases.WithLabelValues(string(kind)).Observe(took.Seconds())
+func (m *Metrics) Released(kind *kinds.Kind, took time.Duration) {
+	m.releases.WithLabelValues(kind.String()).Observe(took.Seconds())
 }
 
 // Describe implements prometheus.Collector.
@@ -91,34 +85,34 @@ func (m *Metrics) Describe(out chan<- *prometheus.Desc) {
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	m.refusals.Collect(out)
 	m.releases.Collect(out)
-	if !m.cache.HasSynced() {
+	if !m.cache.ForUsage().HasSynced() {
 		return // "not in use" would be a guess
 	}
-	pickers := map[refs.Ref]*refs.Service{}
-	for _, pool := range m.cache.Pools.List() {
-		var conditions []metav1.Condition
-		if poolUsage := m.poolUsages.Get(pool.Key()); poolUsage != nil && poolUsage.Status.PoolUID == pool.UID {
-			conditions = poolUsage.Status.Conditions
-			emit(out, ready, pool.Ref, oneIf(meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady)))
-			emit(out, readyEndpoints, pool.Ref, float64(poolUsage.Status.Endpoints.Ready))
-			emit(out, endpoints, pool.Ref, float64(poolUsage.Status.Endpoints.Total))
+	pickers := map[kinds.Ref]*kinds.Service{}
+	pools, _ := graph.List[*kinds.Pool](m.cache, kinds.PoolKind, metav1.NamespaceAll)
+	for _, pool := range pools {
+		record := graph.Record(m.cache, pool.Object)
+		if record.PoolUID != "" {
+			emit(out, ready, pool.Ref, oneIf(meta.IsStatusConditionTrue(record.Conditions, v1alpha1.ConditionReady)))
+			emit(out, readyEndpoints, pool.Ref, float64(record.Endpoints.Ready))
+			emit(out, endpoints, pool.Ref, float64(record.Endpoints.Total))
 		}
-		m.collectUsage(out, pool.Target, conditions)
-		if picker := usage.Picker(m.cache, pool); picker != nil {
+		m.collectUsage(out, pool.Object, record.Conditions)
+		if picker := graph.Picker(m.cache, pool); picker != nil {
 			pickers[picker.Ref] = picker
 		}
 	}
 	for _, picker := range pickers {
-		m.collectUsage(out, picker.Target, picker.Conditions)
+		m.collectUsage(out, picker.Object, picker.Conditions)
 	}
 }
 
 // collectUsage does not copy the published status, which a pool held in a terminating namespace has lost.
-func (m *Metrics) collectUsage(out chan<- prometheus.Metric, target refs.Target, published []metav1.Condition) {
-	u := usage.Of(m.cache, target)
+func (m *Metrics) collectUsage(out chan<- prometheus.Metric, target kinds.Object, published []metav1.Condition) {
+	u := graph.Users(m.cache, target)
 	condition := m.policy.DeletionBlocked(u, published, time.Now())
 	// While a kind cannot be read, "not in use" and any count would be guesses.
-	if m.cache.Unreadable() == nil {
+	if len(u.Gaps) == 0 {
 		emit(out, inUse, target.Ref, oneIf(u.InUse()))
 		emit(out, references, target.Ref, float64(len(u.Routes)))
 	} else if u.InUse() {
@@ -130,12 +124,12 @@ func (m *Metrics) collectUsage(out chan<- prometheus.Metric, target refs.Target,
 	}
 }
 
-func emit(out chan<- prometheus.Metric, desc *prometheus.Desc, object refs.Ref, value float64, moreLabels ...string) {
+func emit(out chan<- prometheus.Metric, desc *prometheus.Desc, object kinds.Ref, value float64, moreLabels ...string) {
 	out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append(moreLabels, labelValues(object)...)...)
 }
 
-func labelValues(object refs.Ref) []string {
-	return []string{string(object.Kind), object.Namespace, object.Name}
+func labelValues(object kinds.Ref) []string {
+	return []string{object.Kind.String(), object.Namespace, object.Name}
 }
 
 func oneIf(holds bool) float64 {

@@ -6,22 +6,23 @@ import (
 	"os"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/poolwarden/poolwarden/internal/metrics"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/names"
-	"github.com/poolwarden/poolwarden/internal/scheme"
 )
 
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=poolwarden-system,resources=leases,verbs=create
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=poolwarden-system,resources=leases,resourceNames=poolwarden,verbs=get;update
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
-func newManager(config *rest.Config, clientset kubernetes.Interface, o *Options) (manager.Manager, error) {
+func newManager(config *rest.Config, o *Options) (manager.Manager, error) {
 	hostname, err := os.Hostname()
 	if err != nil {
 		return nil, err
@@ -34,15 +35,13 @@ func newManager(config *rest.Config, clientset kubernetes.Interface, o *Options)
 		return nil, err
 	}
 	options := manager.Options{
-		Scheme:                 scheme.New(),
+		Scheme:                 kube.NewScheme(),
 		HealthProbeBindAddress: o.probeAddress,
 		PprofBindAddress:       o.pprofAddress,
 		Metrics: metricsserver.Options{
-			BindAddress:   o.metricsAddress,
-			SecureServing: true,
-			FilterProvider: func(*rest.Config, *http.Client) (metricsserver.Filter, error) {
-				return metrics.Authorized(clientset), nil
-			},
+			BindAddress:    o.metricsAddress,
+			SecureServing:  true,
+			FilterProvider: filters.WithAuthenticationAndAuthorization,
 		},
 	}
 	if o.leaderElect {

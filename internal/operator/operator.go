@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,13 +19,13 @@ import (
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/controllers"
+	"github.com/poolwarden/poolwarden/datastore"
 	"github.com/poolwarden/poolwarden/internal/events"
-	"github.com/poolwarden/poolwarden/internal/informer"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refusals"
-	"github.com/poolwarden/poolwarden/internal/resource"
-	"github.com/poolwarden/poolwarden/internal/usage"
+	"github.com/poolwarden/poolwarden/internal/shadow"
 	"github.com/poolwarden/poolwarden/webhooks"
 )
 
@@ -38,11 +40,11 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 	if err := checkConnection(ctx, clientset); err != nil {
 		return fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, err)
 	}
-	server, err := resource.Connect(config)
+	server, err := kube.Connect(config)
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(config, clientset, o)
+	mgr, err := newManager(config, o)
 	if err != nil {
 		return err
 	}
@@ -54,28 +56,36 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 	}
 
 	rules := policy.Policy{DefaultMode: o.defaultProtection, OperatorNamespace: o.namespace, EnforceReferences: o.referenceValidation == "enforce"}
-	informers := informer.NewFactory(server)
-	cache, live := usage.NewCache(informers), usage.NewLive(server)
-	poolUsages := informer.New(informers, resource.PoolUsages, informer.Options[*v1alpha1.PoolUsage, v1alpha1.PoolUsage]{Summarize: informer.Whole[v1alpha1.PoolUsage]})
-	recorder, collector := events.NewRecorder(ctx, clientset.CoreV1()), metrics.New(cache, poolUsages, rules)
+	cache := evidence.NewCache(server)
+	live, recorder, collector := evidence.NewLive(server, cache), events.NewRecorder(ctx, clientset.CoreV1()), metrics.New(cache, rules)
+	endpoints, endpointsReadable := datastore.NewSliceSource(clientset, datastore.SliceOptions{}), healthz.Ping
+	if o.shadowServices != policy.Always {
+		endpoints, endpointsReadable = datastore.NewPodSource(clientset, datastore.PodOptions{}), podsReadable(clientset)
+	}
 
+	protection := &controllers.ProtectionReconciler{Client: uncached, Cache: cache, Live: live, Policy: rules, Events: recorder, Metrics: collector}
 	if err := errors.Join(
 		runtimemetrics.Registry.Register(collector),
-		mgr.Add(everyReplica{append(informer.Group{poolUsages}, cache.Group...)}),
+		mgr.Add(everyReplica{cache}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("caches", synced(cache.Group)),
-		controllers.Setup(mgr, &controllers.Config{
-			Policy: rules, PoolStatus: o.poolStatus, ShadowServices: o.shadowServices, GatewayControllers: o.gatewayControllers,
-			Client: uncached, Clientset: clientset, Informers: informers, Cache: cache, Live: live, PoolUsages: poolUsages,
-			Events: recorder, Metrics: collector,
-		}),
+		mgr.AddReadyzCheck("endpoints", endpointsReadable),
+		protection.SetupWithManager(mgr),
+		(&controllers.PoolUsageReconciler{
+			Client: uncached, Cache: cache, Live: live, Policy: rules, Events: recorder, Releasing: protection.Releasing,
+			Shadows: shadow.NewKeeper(uncached, server, cache), ShadowServices: o.shadowServices, Endpoints: endpoints,
+		}).SetupWithManager(mgr),
+		(&controllers.PoolStatusReconciler{
+			Client: uncached, Cache: cache, Policy: rules, When: o.poolStatus, GatewayControllers: o.gatewayControllers,
+		}).SetupWithManager(mgr),
+		(&controllers.ServiceStatusReconciler{Client: uncached, Cache: cache, Policy: rules, Events: recorder}).SetupWithManager(mgr),
 	); err != nil {
 		return err
 	}
 	if o.webhooks {
 		handlers := &webhooks.Handlers{
 			Policy: rules, Cache: cache, Live: live, Metrics: collector,
-			Refusals: refusals.NewRecorder(ctx, uncached, recorder, collector),
+			Refusals: webhooks.NewRefusals(ctx, uncached, recorder, collector),
 		}
 		if err := addWebhookServer(mgr, uncached, handlers, o); err != nil {
 			return err
@@ -90,12 +100,24 @@ func checkConnection(ctx context.Context, clientset kubernetes.Interface) error 
 	return clientset.Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error()
 }
 
-func synced(caches informer.Group) healthz.Checker {
+func synced(caches kube.Group) healthz.Checker {
 	return func(*http.Request) error {
 		if !caches.HasSynced() {
 			return errors.New("the caches have not synced")
 		}
 		return nil
+	}
+}
+
+// podsReadable passes once Pods have been listed. Only the leader watches them, so no cache can vouch for that right.
+func podsReadable(clientset kubernetes.Interface) healthz.Checker {
+	var listed atomic.Bool
+	return func(r *http.Request) (err error) {
+		if !listed.Load() {
+			_, err = clientset.CoreV1().Pods(metav1.NamespaceAll).List(r.Context(), metav1.ListOptions{Limit: 1})
+			listed.Store(err == nil)
+		}
+		return err
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/controllers"
 	"github.com/poolwarden/poolwarden/internal/names"
+	"github.com/poolwarden/poolwarden/internal/policy"
 )
 
 // Options are the operator's flags.
@@ -25,8 +25,8 @@ type Options struct {
 	namespace           string
 	defaultProtection   v1alpha1.Mode
 	referenceValidation string
-	poolStatus          controllers.When
-	shadowServices      controllers.When
+	poolStatus          policy.When
+	shadowServices      policy.When
 	gatewayControllers  []string
 
 	webhooks     bool
@@ -47,9 +47,9 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		v1alpha1.ModeRefuse, v1alpha1.ModeHold, v1alpha1.ModeNone)
 	choose(flags, &o.referenceValidation, "reference-validation", "Whether a mistaken new reference draws a warning or is refused.", "warn", "enforce")
 	choose(flags, &o.poolStatus, "pool-status", "When a pool gets an entry with InUse and DeletionBlocked in its status.parents.",
-		controllers.WhileHeld, controllers.WhileInUse, controllers.Never)
+		policy.WhileHeld, policy.WhileInUse, policy.Never)
 	choose(flags, &o.shadowServices, "shadow-services", "When a pool gets a headless Service. Unless always, the operator watches all Pods.",
-		controllers.Always, controllers.WhileInUse, controllers.Never)
+		policy.Always, policy.WhileInUse, policy.Never)
 	flags.StringSliceVar(&o.gatewayControllers, "gateway-controller-name", nil,
 		"A gateway controller that writes no pool status, for whose Gateways to write Accepted and ResolvedRefs. Repeatable.")
 

@@ -30,6 +30,11 @@ func Unknown(conditionType, reason, message string) metav1.Condition {
 	return metav1.Condition{Type: conditionType, Status: metav1.ConditionUnknown, Reason: reason, Message: message}
 }
 
+// Conditions returns InUse and DeletionBlocked.
+func (p Policy) Conditions(u graph.Usage, before []metav1.Condition, now time.Time) []metav1.Condition {
+	return []metav1.Condition{InUse(u), p.DeletionBlocked(u, before, now)}
+}
+
 // InUse returns the InUse condition.
 func InUse(u graph.Usage) metav1.Condition {
 	reason := v1alpha1.ReasonReferencedByRoutes

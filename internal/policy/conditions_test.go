@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/policy"
 )
 
@@ -21,7 +22,7 @@ func expectCondition(t *testing.T, got metav1.Condition, want, phrase string) {
 func TestInUse(t *testing.T) {
 	forbidden := errors.New("routes are forbidden")
 	for name, test := range map[string]struct {
-		usage      policy.Usage
+		usage      graph.Usage
 		unreadable error
 		want, says string
 	}{
@@ -33,7 +34,10 @@ func TestInUse(t *testing.T) {
 		"unreadable but in use": {pool(used), forbidden, "True/ReferencedByRoutes", "chat"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			expectCondition(t, policy.InUse(test.usage, test.unreadable), test.want, test.says)
+			if test.unreadable != nil {
+				test.usage.Gaps = []graph.Gap{{Err: test.unreadable}}
+			}
+			expectCondition(t, policy.InUse(test.usage), test.want, test.says)
 		})
 	}
 }
@@ -45,7 +49,7 @@ func TestDeletionBlocked(t *testing.T) {
 	}
 	const notBlocked = "False/NotBlocked"
 	for name, test := range map[string]struct {
-		usage      policy.Usage
+		usage      graph.Usage
 		before     []metav1.Condition
 		want, says string
 		since      time.Time

@@ -6,8 +6,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
 )
 
 func TestDelete(t *testing.T) {
@@ -17,7 +18,7 @@ func TestDelete(t *testing.T) {
 	for _, test := range []struct {
 		name    string
 		request policy.DeleteRequest
-		usage   policy.Usage
+		usage   graph.Usage
 		want    policy.Outcome
 		says    string
 	}{
@@ -83,7 +84,7 @@ func TestAWitnessIsOneUserThatRefuses(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		request := rapid.SampledFrom([]policy.DeleteRequest{person, controller, foreground}).Draw(t, "request")
-		build := rapid.SampledFrom([]func(...fact) policy.Usage{pool, picker}).Draw(t, "kind")
+		build := rapid.SampledFrom([]func(...fact) graph.Usage{pool, picker}).Draw(t, "kind")
 		u := build(rapid.SliceOfN(rapid.SampledFrom(facts), 0, 6).Draw(t, "facts")...)
 		witness, found := defaults.Witness(request, u)
 		if !found {
@@ -108,7 +109,7 @@ func TestTheWitnessIsTheRouteThatSpoilsATeardown(t *testing.T) {
 
 func TestUnconfirmed(t *testing.T) {
 	for name, test := range map[string]struct {
-		usage policy.Usage
+		usage graph.Usage
 		want  policy.Outcome
 	}{
 		"protected":             {pool(), policy.Refuse},
@@ -124,22 +125,22 @@ func TestUnconfirmed(t *testing.T) {
 }
 
 func TestDeleteCRD(t *testing.T) {
-	busy := []policy.Usage{pool(), pool(used, in("b")), pool(pinned("x"), mode("hold"), in("a"))}
+	busy := []graph.Usage{pool(), pool(used, in("b")), pool(pinned("x"), mode("hold"), in("a"))}
 	for name, test := range map[string]struct {
-		crd   refs.Scope
-		pools []policy.Usage
+		crd   kinds.Object
+		pools []graph.Usage
 		want  policy.Outcome
 		says  string
 	}{
-		"no pools":          {refs.Scope{}, nil, policy.Allow, ""},
-		"none in use":       {refs.Scope{}, []policy.Usage{pool()}, policy.Allow, ""},
-		"none protected":    {refs.Scope{}, []policy.Usage{pool(used, mode("none")), pool(used, in("poolwarden-system"))}, policy.Allow, ""},
-		"some in use":       {refs.Scope{}, busy, policy.Refuse, "2 protected pools in use:\n  InferencePool a/llama\n  InferencePool b/llama\n"},
-		"many in use":       {refs.Scope{}, append([]policy.Usage{pool(used), pool(used, in("z"))}, busy...), policy.Refuse, "and 1 more"},
-		"none on the CRD":   {refs.Scope{Protection: new(" None")}, busy, policy.Allow, ""},
-		"hold on the CRD":   {refs.Scope{Name: "pools", Protection: new("hold")}, busy, policy.Refuse, "crd/pools poolwarden.dev/protection=none"},
-		"a typo on the CRD": {refs.Scope{Protection: new("non")}, busy, policy.Refuse, `"non" on the CRD`},
-		"deleted earlier":   {refs.Scope{Terminating: true}, busy, policy.Allow, ""},
+		"no pools":          {kinds.Object{}, nil, policy.Allow, ""},
+		"none in use":       {kinds.Object{}, []graph.Usage{pool()}, policy.Allow, ""},
+		"none protected":    {kinds.Object{}, []graph.Usage{pool(used, mode("none")), pool(used, in("poolwarden-system"))}, policy.Allow, ""},
+		"some in use":       {kinds.Object{}, busy, policy.Refuse, "2 protected pools in use:\n  InferencePool a/llama\n  InferencePool b/llama\n"},
+		"many in use":       {kinds.Object{}, append([]graph.Usage{pool(used), pool(used, in("z"))}, busy...), policy.Refuse, "and 1 more"},
+		"none on the CRD":   {kinds.Object{Protection: new(" None")}, busy, policy.Allow, ""},
+		"hold on the CRD":   {kinds.Object{Ref: kinds.CRDKind.Ref("", "pools"), Protection: new("hold")}, busy, policy.Refuse, "crd/pools poolwarden.dev/protection=none"},
+		"a typo on the CRD": {kinds.Object{Protection: new("non")}, busy, policy.Refuse, `"non" on the CRD`},
+		"deleted earlier":   {kinds.Object{DeletedAt: &deletedAt}, busy, policy.Allow, ""},
 	} {
 		t.Run(name, func(t *testing.T) { expectVerdict(t, defaults.DeleteCRD(test.crd, test.pools), test.want, test.says) })
 	}

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"fmt"
+
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
@@ -27,6 +29,14 @@ func (p Policy) WantedMetadata(u graph.Usage) kinds.ManagedMetadata {
 // MetadataDue reports whether the target lacks what it should carry, or carries what it should not.
 func (p Policy) MetadataDue(u graph.Usage) bool {
 	return p.WantedMetadata(u) != u.Target.ManagedMetadata()
+}
+
+// FinalizerReason says, for the log, why the target should or should not have the finalizer.
+func (p Policy) FinalizerReason(u graph.Usage) string {
+	if !u.Managed() {
+		return "no pool names it as its picker"
+	}
+	return fmt.Sprintf("its mode is %s: %s", p.Protection(u.Target, u.Namespace).Mode, InUse(u).Message)
 }
 
 // Holds reports whether the target has been deleted and poolwarden keeps it.

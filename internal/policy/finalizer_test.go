@@ -6,17 +6,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/poolwarden/poolwarden/internal/policy"
+	"github.com/poolwarden/poolwarden/internal/graph"
 )
 
-func TestMarks(t *testing.T) {
+func TestWantedMetadata(t *testing.T) {
 	type state struct {
 		Finalizer       bool
 		Role            string
 		Holds, Releases bool
 	}
 	for name, test := range map[string]struct {
-		usage policy.Usage
+		usage graph.Usage
 		want  state
 	}{
 		"a new pool":                {pool(noFinalizer), state{Finalizer: true}},
@@ -32,8 +32,8 @@ func TestMarks(t *testing.T) {
 		"deleted before it had one": {pool(terminating, used, noFinalizer), state{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			marks := defaults.Marks(test.usage)
-			got := state{marks.Finalizer, marks.Role, defaults.Holds(test.usage), defaults.Releases(test.usage)}
+			wanted := defaults.WantedMetadata(test.usage)
+			got := state{wanted.Finalizer, wanted.Role, defaults.Holds(test.usage), defaults.Releases(test.usage)}
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Error(diff)
 			}
@@ -43,7 +43,7 @@ func TestMarks(t *testing.T) {
 
 func TestDropFinalizer(t *testing.T) {
 	for name, test := range map[string]struct {
-		usage policy.Usage
+		usage graph.Usage
 		says  string
 	}{
 		"in use":     {pool(noFinalizer, used), "was put back on InferencePool models/llama"},

@@ -9,8 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
 )
 
 var (
@@ -23,15 +24,15 @@ var (
 	orphan     = policy.DeleteRequest{Username: "alice", Orphan: true}
 )
 
-func ref(kind refs.Kind, name string) refs.Ref {
-	return refs.Ref{Kind: kind, Namespace: "models", Name: name}
+func ref(kind *kinds.Kind, name string) kinds.Ref {
+	return kinds.Ref{Kind: kind, Namespace: "models", Name: name}
 }
 
 // A fact changes a usage.
-type fact func(*policy.Usage)
+type fact func(*graph.Usage)
 
-func usageOf(target refs.Ref, facts []fact) policy.Usage {
-	u := policy.Usage{Target: refs.Target{Object: refs.Object{Ref: target}, Finalizers: []string{v1alpha1.Finalizer}}}
+func usageOf(target kinds.Ref, facts []fact) graph.Usage {
+	u := graph.Usage{Target: kinds.Object{Ref: target, Finalizers: []string{v1alpha1.Finalizer}}}
 	for _, apply := range facts {
 		apply(&u)
 	}
@@ -39,48 +40,50 @@ func usageOf(target refs.Ref, facts []fact) policy.Usage {
 }
 
 // pool, picker and service each have the finalizer and no users, unless the facts say otherwise.
-func pool(facts ...fact) policy.Usage { return usageOf(ref(refs.KindPool, "llama"), facts) }
+func pool(facts ...fact) graph.Usage { return usageOf(ref(kinds.PoolKind, "llama"), facts) }
 
-func service(facts ...fact) policy.Usage { return usageOf(ref(refs.KindService, "epp"), facts) }
+func service(facts ...fact) graph.Usage { return usageOf(ref(kinds.ServiceKind, "epp"), facts) }
 
-func picker(facts ...fact) policy.Usage {
+func picker(facts ...fact) graph.Usage {
 	u := service(facts...)
-	u.Pools = []*refs.Pool{{Target: pool().Target}}
+	u.Pools = []*kinds.Pool{{Object: pool().Target}}
 	return u
 }
 
 // route adds a user, whose metadata is what the facts would give a target.
 func route(name string, facts ...fact) fact {
-	return func(u *policy.Usage) {
-		object := usageOf(ref(refs.KindHTTPRoute, name), facts).Target.Object
-		u.Routes = append(u.Routes, policy.User{Route: &refs.Route{Object: object}, Via: u.Target.Ref})
+	return func(u *graph.Usage) {
+		object := usageOf(ref(kinds.HTTPRouteKind, name), facts).Target
+		u.Routes = append(u.Routes, graph.User{Route: &kinds.Route{Object: object}, Via: u.Target.Ref})
 	}
 }
 
 var used = route("chat")
 
-func zeroWeight(u *policy.Usage)           { u.Routes[len(u.Routes)-1].ZeroWeight = true }
-func terminating(u *policy.Usage)          { u.Target.DeletedAt = &deletedAt }
-func noFinalizer(u *policy.Usage)          { u.Target.Finalizers = []string{"example.com/other"} }
-func namespaceTerminating(u *policy.Usage) { u.Namespace.Terminating = true }
-func exported(u *policy.Usage)             { u.Exported = append(u.Exported, u.Target) }
+func zeroWeight(u *graph.Usage)           { u.Routes[len(u.Routes)-1].ZeroWeight = true }
+func terminating(u *graph.Usage)          { u.Target.DeletedAt = &deletedAt }
+func noFinalizer(u *graph.Usage)          { u.Target.Finalizers = []string{"example.com/other"} }
+func namespaceTerminating(u *graph.Usage) { u.Namespace.DeletedAt = &deletedAt }
+func exported(u *graph.Usage)             { u.Exported = append(u.Exported, u.Target) }
 
 func pinned(why string) fact {
-	return func(u *policy.Usage) {
-		u.Pinned = append(u.Pinned, refs.Target{Object: u.Target.Object, Pin: &why})
+	return func(u *graph.Usage) {
+		u.Pinned = append(u.Pinned, kinds.Object{Ref: u.Target.Ref, Pin: &why})
 	}
 }
 
-func mode(value string) fact { return func(u *policy.Usage) { u.Target.Protection = &value } }
+func mode(value string) fact { return func(u *graph.Usage) { u.Target.Protection = &value } }
 func namespaceMode(value string) fact {
-	return func(u *policy.Usage) { u.Namespace.Protection = &value }
+	return func(u *graph.Usage) { u.Namespace.Protection = &value }
 }
-func role(value string) fact   { return func(u *policy.Usage) { u.Target.Role = value } }
-func in(namespace string) fact { return func(u *policy.Usage) { u.Target.Namespace = namespace } }
-func owner(uid types.UID) fact { return func(u *policy.Usage) { u.Target.Controller = uid } }
+func role(value string) fact   { return func(u *graph.Usage) { u.Target.Role = value } }
+func in(namespace string) fact { return func(u *graph.Usage) { u.Target.Namespace = namespace } }
+func owner(uid types.UID) fact {
+	return func(u *graph.Usage) { u.Target.Controller = &metav1.OwnerReference{UID: uid} }
+}
 
 func release(namespace, name string) fact {
-	return func(u *policy.Usage) { u.Target.Release = &refs.Release{Namespace: namespace, Name: name} }
+	return func(u *graph.Usage) { u.Target.Release = &kinds.Release{Namespace: namespace, Name: name} }
 }
 
 // text is all that a client is told.

@@ -11,8 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
 )
 
 func TestARefusalInFull(t *testing.T) {
@@ -26,7 +27,8 @@ To delete it, first remove or retarget what uses it:
   kubectl delete httproute/a -n models
   kubectl delete httproute/b -n models
   kubectl delete httproute/c -n models
-  kubectl poolwarden why inferencepool/llama -n models  # lists the rest
+  # This lists the rest:
+  kubectl poolwarden why inferencepool/llama -n models
 Or turn its protection off, and cut their traffic:
   kubectl annotate --overwrite inferencepool/llama -n models poolwarden.dev/protection=none`
 	u := pool(route("a"), route("b"), zeroWeight, route("c"), route("d"), route("e"))
@@ -55,32 +57,35 @@ func everyMessage(w words) map[string]policy.Verdict {
 	for range 50 {
 		crowd = append(crowd, route(w.route, in(w.namespace)))
 	}
-	busy := func(kind refs.Kind, name string, pins int, facts ...fact) policy.Usage {
+	busy := func(kind *kinds.Kind, name string, pins int, facts ...fact) graph.Usage {
 		u := usageOf(ref(kind, name), slices.Concat(crowd, facts))
-		claimed := refs.Target{Object: refs.Object{Ref: refs.Ref{Kind: refs.KindPool, Namespace: w.namespace, Name: w.pool}}, Pin: &w.annotation}
-		u.Pools, u.Pinned, u.Exported = []*refs.Pool{{}}, slices.Repeat([]refs.Target{claimed}, pins), slices.Repeat([]refs.Target{claimed}, pins)
+		claimed := kinds.Object{Ref: kinds.PoolKind.Ref(w.namespace, w.pool), Pin: &w.annotation}
+		u.Pools, u.Pinned, u.Exported = []*kinds.Pool{{Object: claimed}}, slices.Repeat([]kinds.Object{claimed}, pins), slices.Repeat([]kinds.Object{claimed}, pins)
 		return u
 	}
-	cause, busyPool := errors.New(w.cause), busy(refs.KindPool, w.pool, 1)
+	cause, busyPool := errors.New(w.cause), busy(kinds.PoolKind, w.pool, 1)
 	verdicts := map[string]policy.Verdict{
 		"unconfirmed":     defaults.Unconfirmed(person, busyPool.Target, busyPool.Namespace, cause),
-		"the CRD":         defaults.DeleteCRD(refs.Scope{Name: "inferencepools.inference.networking.k8s.io", Protection: &w.annotation}, slices.Repeat([]policy.Usage{busyPool}, 50)),
-		"unconfirmed CRD": policy.CRDUnconfirmed(refs.Scope{}, cause),
+		"the CRD":         defaults.DeleteCRD(kinds.Object{Ref: kinds.PoolKind.CRD(), Protection: &w.annotation}, slices.Repeat([]graph.Usage{busyPool}, 50)),
+		"unconfirmed CRD": policy.CRDUnconfirmed(kinds.Object{}, cause),
 		"finalizer kept":  {Warnings: policy.FinalizerKept(busyPool.Target.Ref, w.cause)},
 	}
 	for name, facts := range map[string][]fact{"refused": nil, "held": {mode("hold")}, "deleted earlier": {terminating}, "unprotected": {mode("none")}} {
-		verdicts[name+" pool"] = defaults.Delete(foreground, busy(refs.KindPool, w.pool, 1, facts...))
-		verdicts[name+" picker"] = defaults.Delete(person, busy(refs.KindService, w.service, 50, facts...))
+		verdicts[name+" pool"] = defaults.Delete(foreground, busy(kinds.PoolKind, w.pool, 1, facts...))
+		verdicts[name+" picker"] = defaults.Delete(person, busy(kinds.ServiceKind, w.service, 50, facts...))
 	}
 
-	from, to := busyPool.Routes[0].Route, refs.Ref{Kind: refs.KindPool, Namespace: w.namespace, Name: w.backend}
-	for name, finding := range map[string]*policy.Finding{
-		"no grant":       policy.CheckBackend(from, policy.Backend{Ref: to}),
-		"missing pool":   policy.CheckBackend(from, policy.Backend{Ref: to, Permitted: true}),
-		"near miss":      new(policy.CheckNearMiss(refs.NearMiss{Pool: to, Group: refs.OldPoolGroup, Kind: "InferencePool"})),
-		"missing picker": policy.CheckPicker(&refs.Pool{Picker: &refs.Picker{Ref: refs.Ref{Kind: refs.KindService, Namespace: w.namespace, Name: w.backend}}}, nil, nil),
+	to := kinds.PoolKind.Ref(w.namespace, w.backend)
+	from := func(namespace string) kinds.Object {
+		return kinds.Object{Ref: kinds.HTTPRouteKind.Ref(namespace, w.route)}
+	}
+	for name, node := range map[string]kinds.Node{
+		"no grant":       &kinds.Route{Object: from("team"), Backends: []kinds.Backend{{Ref: to}}},
+		"missing pool":   &kinds.Route{Object: from(w.namespace), Backends: []kinds.Backend{{Ref: to}}},
+		"near miss":      &kinds.Route{Object: from(w.namespace), NearMisses: []kinds.NearMiss{{Pool: to, Kind: "InferencePool"}}},
+		"missing picker": &kinds.Pool{Object: busyPool.Target, Picker: &kinds.Picker{Kind: "Service", Name: w.backend}},
 	} {
-		verdict := defaults.References(slices.Repeat([]policy.Finding{*finding}, 50), 0)
+		verdict := defaults.References(policy.WriteRequest{Object: node}, slices.Repeat(graph.References(&graph.Memory{}, node), 50))
 		verdict.Warnings = append(verdict.Warnings, policy.ReferencesUnconfirmed(cause))
 		verdicts[name] = verdict
 	}

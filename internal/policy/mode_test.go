@@ -4,14 +4,14 @@ import (
 	"testing"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/policy"
+	"github.com/poolwarden/poolwarden/internal/graph"
 )
 
 func TestProtection(t *testing.T) {
 	const refuse, hold, none = v1alpha1.ModeRefuse, v1alpha1.ModeHold, v1alpha1.ModeNone
 	for name, test := range map[string]struct {
 		fallback v1alpha1.Mode
-		usage    policy.Usage
+		usage    graph.Usage
 		want     v1alpha1.Mode
 		warning  string
 		exempt   bool

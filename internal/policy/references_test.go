@@ -5,8 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
 )
 
 // answer is what a finding does to a request: by default, and with references enforced.
@@ -18,52 +19,62 @@ var (
 	refused           = answer{policy.Refuse, policy.Refuse}
 )
 
-func expectAnswer(t *testing.T, finding *policy.Finding, want answer, phrase string) {
+func expectAnswer(t *testing.T, request policy.WriteRequest, cluster []kinds.Node, want answer, phrase string) {
 	t.Helper()
-	var findings []policy.Finding
-	if finding != nil {
-		findings = append(findings, *finding)
-	}
-	expectVerdict(t, policy.Policy{}.References(findings, 0), want[0], phrase)
-	expectVerdict(t, policy.Policy{EnforceReferences: true}.References(findings, 0), want[1], phrase)
+	var g graph.Memory
+	g.Put(cluster...)
+	problems := request.NewReferences(&g)
+	expectVerdict(t, policy.Policy{}.References(request, problems), want[0], phrase)
+	expectVerdict(t, policy.Policy{EnforceReferences: true}.References(request, problems), want[1], phrase)
 }
 
-func aService(facts ...fact) *refs.Service {
-	return &refs.Service{Target: service(facts...).Target, Ports: []int32{9002}}
+func aService(facts ...fact) *kinds.Service {
+	return &kinds.Service{Object: service(facts...).Target, Ports: []int32{9002}}
 }
 
-func TestCheckBackend(t *testing.T) {
-	plain := &refs.Route{Object: refs.Object{Ref: refs.Ref{Kind: refs.KindGRPCRoute, Namespace: "team", Name: "chat"}}}
-	inChart := &refs.Route{Object: refs.Object{Ref: plain.Ref, Release: &refs.Release{Name: "chat"}}}
-	llama, epp := ref(refs.KindPool, "llama"), ref(refs.KindService, "epp")
-	live, going := &refs.Pool{Target: pool().Target}, &refs.Pool{Target: pool(terminating).Target}
+func aPool(facts ...fact) *kinds.Pool {
+	return &kinds.Pool{Object: pool(facts...).Target, Picker: &kinds.Picker{Kind: "Service", Name: "epp", Port: 9002}}
+}
+
+func aRoute(namespace string, backend kinds.Ref) *kinds.Route {
+	return &kinds.Route{Object: kinds.Object{Ref: kinds.GRPCRouteKind.Ref(namespace, "chat")}, Backends: []kinds.Backend{{Ref: backend}}}
+}
+
+func TestANewBackend(t *testing.T) {
+	type nodes = []kinds.Node
+	type write = policy.WriteRequest
+	llama, epp := ref(kinds.PoolKind, "llama"), ref(kinds.ServiceKind, "epp")
+	local, foreign, byTool := aRoute("models", llama), aRoute("team", llama), aRoute("models", llama)
+	byTool.Manager = "Flux"
 	goingPicker := aService(terminating, role("picker"))
 	const noGrant = "in namespace models, from GRPCRoute in namespace team, to InferencePool"
 	for name, test := range map[string]struct {
-		route   *refs.Route
-		backend policy.Backend
+		request policy.WriteRequest
+		cluster nodes
 		want    answer
 		says    string
 	}{
-		"a pool":                        {plain, policy.Backend{Ref: llama, Permitted: true, Pool: live, Service: aService()}, admitted, ""},
-		"a terminating pool":            {inChart, policy.Backend{Ref: llama, Permitted: true, Pool: going}, refused, "restore inferencepool/llama"},
-		"its picker is terminating":     {plain, policy.Backend{Ref: llama, Permitted: true, Pool: live, Service: goingPicker}, refusedIfEnforced, "restore service/epp"},
-		"a missing pool":                {plain, policy.Backend{Ref: llama, Permitted: true}, refusedIfEnforced, "does not exist"},
-		"a missing pool, by Helm":       {inChart, policy.Backend{Ref: llama, Permitted: true}, admitted, "does not exist"},
-		"no grant, no pool":             {plain, policy.Backend{Ref: llama}, refusedIfEnforced, noGrant},
-		"no grant, a terminating pool":  {plain, policy.Backend{Ref: llama, Pool: going}, refusedIfEnforced, noGrant},
-		"a terminating picker":          {plain, policy.Backend{Ref: epp, Permitted: true, Service: goingPicker}, refused, "takes no new references"},
-		"the same with no grant":        {plain, policy.Backend{Ref: epp, Service: goingPicker}, admitted, ""},
-		"another Service, terminating":  {plain, policy.Backend{Ref: epp, Permitted: true, Service: aService(terminating)}, admitted, ""},
-		"a Service that does not exist": {plain, policy.Backend{Ref: epp, Permitted: true}, admitted, ""},
+		"a pool":                        {write{Object: local}, nodes{aPool(), aService()}, admitted, ""},
+		"a terminating pool":            {write{Object: byTool, DryRun: true}, nodes{aPool(terminating)}, refused, "restore inferencepool/llama"},
+		"its picker is terminating":     {write{Object: local}, nodes{aPool(), goingPicker}, refusedIfEnforced, "restore service/epp"},
+		"a missing pool":                {write{Object: local}, nil, refusedIfEnforced, "does not exist"},
+		"a missing pool, as before":     {write{Object: local, Old: local}, nil, admitted, ""},
+		"a missing pool, by a tool":     {write{Object: byTool}, nil, admitted, "The pool may follow"},
+		"a missing pool, in a dry run":  {write{Object: local, DryRun: true}, nil, admitted, "The pool may follow"},
+		"a missing pool, from a backup": {write{Object: local, Restored: true}, nil, admitted, "The pool may follow"},
+		"no grant, no pool":             {write{Object: foreign}, nil, refusedIfEnforced, noGrant},
+		"no grant, from a backup":       {write{Object: foreign, Restored: true}, nil, admitted, noGrant},
+		"no grant, a terminating pool":  {write{Object: foreign}, nodes{aPool(terminating)}, refusedIfEnforced, noGrant},
+		"a terminating picker":          {write{Object: aRoute("models", epp)}, nodes{goingPicker}, refused, "takes no new references"},
+		"the same with no grant":        {write{Object: aRoute("team", epp)}, nodes{goingPicker}, admitted, ""},
+		"another Service, terminating":  {write{Object: aRoute("models", epp)}, nodes{aService(terminating)}, admitted, ""},
+		"a Service that does not exist": {write{Object: aRoute("models", epp)}, nil, admitted, ""},
 	} {
-		t.Run(name, func(t *testing.T) {
-			expectAnswer(t, policy.CheckBackend(test.route, test.backend), test.want, test.says)
-		})
+		t.Run(name, func(t *testing.T) { expectAnswer(t, test.request, test.cluster, test.want, test.says) })
 	}
 }
 
-func TestCheckNearMiss(t *testing.T) {
+func TestANearMiss(t *testing.T) {
 	for _, test := range []struct {
 		group, kind string
 		want        answer
@@ -71,54 +82,54 @@ func TestCheckNearMiss(t *testing.T) {
 		{"", "InferencePool", refusedIfEnforced},
 		{"inference.networking.k8s.io", "inferencepool", refusedIfEnforced},
 		{"inference.networking.k8s.io", "Service", refusedIfEnforced},
-		{refs.OldPoolGroup, "InferencePool", admitted},
-		{refs.OldPoolGroup, "Service", refusedIfEnforced},
+		{kinds.OldPoolGroup, "InferencePool", admitted},
+		{kinds.OldPoolGroup, "Service", refusedIfEnforced},
 	} {
 		t.Run(test.kind+"."+test.group, func(t *testing.T) {
-			finding := policy.CheckNearMiss(refs.NearMiss{Pool: ref(refs.KindPool, "llama"), Group: test.group, Kind: test.kind})
-			expectAnswer(t, &finding, test.want, "Write {group: inference.networking.k8s.io, kind: InferencePool, name: llama}.")
+			route := &kinds.Route{NearMisses: []kinds.NearMiss{{Pool: ref(kinds.PoolKind, "llama"), Group: test.group, Kind: test.kind}}}
+			expectAnswer(t, policy.WriteRequest{Object: route, DryRun: true}, nil, test.want, "Write {group: inference.networking.k8s.io, kind: InferencePool, name: llama}.")
 		})
 	}
 }
 
-func TestCheckPicker(t *testing.T) {
-	naming := func(group string, kind refs.Kind, name string, port int32) *refs.Pool {
-		return &refs.Pool{Picker: &refs.Picker{Ref: ref(kind, name), Group: group, Port: port}}
+func TestANewPicker(t *testing.T) {
+	type nodes = []kinds.Node
+	type write = policy.WriteRequest
+	naming := func(group, kind, name string, port int32) *kinds.Pool {
+		return &kinds.Pool{Object: pool(noFinalizer).Target, Picker: &kinds.Picker{Group: group, Kind: kind, Name: name, Port: port}}
 	}
-	epp := naming("", refs.KindService, "epp", 9002)
+	epp, going := naming("", "Service", "epp", 9002), nodes{aService(terminating)}
 	for name, test := range map[string]struct {
-		pool, old *refs.Pool
-		service   *refs.Service
-		want      answer
-		says      string
+		request policy.WriteRequest
+		cluster nodes
+		want    answer
+		says    string
 	}{
-		"no picker":               {&refs.Pool{}, epp, nil, admitted, ""},
-		"a picker":                {epp, nil, aService(), admitted, ""},
-		"missing":                 {epp, &refs.Pool{}, nil, refusedIfEnforced, "does not exist"},
-		"missing as before":       {epp, epp, nil, admitted, ""},
-		"ExternalName":            {epp, nil, &refs.Service{ExternalName: true}, refusedIfEnforced, "ExternalName"},
-		"another port":            {naming("", refs.KindService, "epp", 80), epp, aService(), refusedIfEnforced, "has no port 80"},
-		"another kind":            {naming("", "Pod", "epp", 9002), nil, nil, refusedIfEnforced, "unsupported kind"},
-		"another group":           {naming("example.com", refs.KindService, "epp", 9002), nil, nil, refusedIfEnforced, "unsupported kind"},
-		"terminating":             {epp, naming("", refs.KindService, "old", 9002), aService(terminating), refused, "takes no new references"},
-		"terminating, as before":  {epp, epp, aService(terminating), admitted, ""},
-		"terminating, a new port": {epp, naming("", refs.KindService, "epp", 80), aService(terminating), admitted, ""},
+		"no picker":                 {write{Object: &kinds.Pool{}, Old: epp}, nil, admitted, ""},
+		"a picker":                  {write{Object: epp}, nodes{aService()}, admitted, ""},
+		"missing":                   {write{Object: epp, Old: &kinds.Pool{}}, nil, refusedIfEnforced, "does not exist"},
+		"missing as before":         {write{Object: epp, Old: epp}, nil, admitted, ""},
+		"missing in a dry run":      {write{Object: epp, DryRun: true}, nil, admitted, "does not exist"},
+		"missing before a restore":  {write{Object: aPool(), DryRun: true}, nil, refusedIfEnforced, "does not exist"},
+		"missing, from a backup":    {write{Object: aPool(), Restored: true}, nil, admitted, "does not exist"},
+		"ExternalName":              {write{Object: epp}, nodes{&kinds.Service{Object: service().Target, ExternalName: true}}, refusedIfEnforced, "ExternalName"},
+		"another port":              {write{Object: naming("", "Service", "epp", 80), Old: epp}, nodes{aService()}, refusedIfEnforced, "has no port 80"},
+		"another kind":              {write{Object: naming("", "Pod", "epp", 9002)}, nil, refusedIfEnforced, "unsupported kind"},
+		"another group":             {write{Object: naming("example.com", "Service", "epp", 9002)}, nil, refusedIfEnforced, "unsupported kind"},
+		"terminating":               {write{Object: epp, Old: naming("", "Service", "old", 9002)}, going, refused, "takes no new references"},
+		"terminating, as before":    {write{Object: epp, Old: epp}, going, admitted, ""},
+		"terminating, a right port": {write{Object: epp, Old: naming("", "Service", "epp", 80)}, going, admitted, ""},
 	} {
-		t.Run(name, func(t *testing.T) {
-			expectAnswer(t, policy.CheckPicker(test.pool, test.old, test.service), test.want, test.says)
-		})
+		t.Run(name, func(t *testing.T) { expectAnswer(t, test.request, test.cluster, test.want, test.says) })
 	}
 }
 
 func TestALongListIsCutWithoutHidingARefusal(t *testing.T) {
-	var findings []policy.Finding
+	var problems []graph.Problem
 	for i := range 30 {
-		findings = append(findings, policy.Finding{Severity: policy.Mistake, Problem: fmt.Sprint("mistake ", i), Fix: "fix"})
+		problems = append(problems, graph.Problem{Message: fmt.Sprint("mistake ", i), Fix: "fix"})
 	}
-	findings = append(findings, policy.Finding{Severity: policy.Fatal, Problem: "fatal", Fix: "fix"})
-	policy.WorstFirst(findings)
-
-	verdict := defaults.References(findings, 100)
+	verdict := defaults.References(policy.WriteRequest{}, append(problems, graph.Problem{Closed: true, Message: "fatal", Fix: "fix"}))
 	expectVerdict(t, verdict, policy.Refuse, "fatal")
-	expectText(t, strings.Join(verdict.Warnings, "\n"), "mistake 8\nfix\n121 more references may be wrong")
+	expectText(t, strings.Join(verdict.Warnings, "\n"), "mistake 8\nfix\n21 more references may be wrong")
 }

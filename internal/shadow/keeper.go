@@ -1,6 +1,7 @@
 package shadow
 
 import (
+	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,35 +12,70 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/informer"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/resource"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 )
 
 // onlyCreate is a resource version that no Service has. An apply locked to it
 // creates a Service, and conflicts with one that exists.
 const onlyCreate = "1"
 
-// Keeper creates, repairs and removes shadow Services.
+// Keeper creates, repairs and removes shadow Services. It has a cache of them, which the caller runs.
 type Keeper struct {
-	// Shadows caches the Services that have the shadow label. The caller runs it.
-	Shadows *informer.Store[corev1.Service]
+	*kube.Store
 
-	client   client.Client
-	services *informer.Store[refs.Service]
+	client client.Client
+	cache  *evidence.Cache
 }
 
-// NewKeeper returns a Keeper. The client must not read from a cache; services holds every Service.
-func NewKeeper(c client.Client, f *informer.Factory, services *informer.Store[refs.Service]) *Keeper {
-	return &Keeper{client: c, services: services, Shadows: informer.New(f, resource.Services, informer.Options[*corev1.Service, corev1.Service]{
-		Summarize:     informer.Whole[corev1.Service],
-		LabelSelector: v1alpha1.RoleLabel + "=" + v1alpha1.RoleShadow,
-	})}
+// cached is a whole shadow Service. A summary would not do, since any field may need repair.
+type cached struct {
+	kinds.Object
+
+	service *corev1.Service
+}
+
+// NewKeeper returns a Keeper. The client must not read from a cache.
+func NewKeeper(c client.Client, server *kube.Server, cache *evidence.Cache) *Keeper {
+	keepWhole := func(object kinds.APIObject) kinds.Node {
+		service := *object.(*corev1.Service) // An item of a list would keep the whole list alive, so it is copied.
+		service.ManagedFields = nil
+		return &cached{kinds.ServiceKind.Meta(&service), &service}
+	}
+	return &Keeper{Store: server.NewStore(kinds.ServiceKind, v1alpha1.RoleLabel+"="+v1alpha1.RoleShadow, keepWhole, nil), client: c, cache: cache}
+}
+
+// Subscribe calls notify for each pool whose shadow Service changes.
+func (k *Keeper) Subscribe(notify func(pool kinds.Ref)) {
+	k.OnChange(func(before, after kinds.Node) {
+		service := cmp.Or(before, after).(*cached).service
+		if pool, ours := PoolOf(service); ours {
+			notify(kinds.PoolKind.Ref(service.Namespace, pool))
+		}
+	})
+	// A Service that is not ours may take a shadow's name, or free it.
+	k.cache.OnChange(kinds.ServiceKind, func(before, after kinds.Node) {
+		service := cmp.Or(before, after).Meta()
+		for _, pool := range k.cache.Linked(kinds.PoolKind, kinds.ShadowEdge(service.Namespace, service.Name)) {
+			notify(pool.Meta().Ref)
+		}
+	})
+}
+
+// lookup returns the cached shadow Service of a name, or nil, and whether any Service has that name.
+func (k *Keeper) lookup(key types.NamespacedName) (shadow *corev1.Service, exists bool) {
+	if node, found := k.Get(key).(*cached); found {
+		return node.service, true
+	}
+	return nil, graph.Get[kinds.Node](k.cache, kinds.ServiceKind.Ref(key.Namespace, key.Name)) != nil
 }
 
 // UpToDate reports whether the cache shows a shadow Service as Ensure would leave it.
 func (k *Keeper) UpToDate(want *corev1.Service) bool {
-	needed, err := repairFor(k.Shadows.Get(client.ObjectKeyFromObject(want)), want)
+	have, _ := k.lookup(client.ObjectKeyFromObject(want))
+	needed, err := repairFor(have, want)
 	return err == nil && needed == repair{}
 }
 
@@ -76,8 +112,8 @@ func (k *Keeper) Remove(ctx context.Context, pool types.NamespacedName) error {
 
 // MayExist reports whether some Service has the name of a pool's shadow.
 func (k *Keeper) MayExist(pool types.NamespacedName) bool {
-	key := serviceKey(pool)
-	return k.Shadows.Get(key) != nil || k.services.Get(key) != nil
+	_, exists := k.lookup(serviceKey(pool))
+	return exists
 }
 
 func serviceKey(pool types.NamespacedName) types.NamespacedName {
@@ -86,7 +122,7 @@ func serviceKey(pool types.NamespacedName) types.NamespacedName {
 
 // find returns a Service, or nil. It asks the API server only about one that exists without the shadow label.
 func (k *Keeper) find(ctx context.Context, key types.NamespacedName) (*corev1.Service, error) {
-	if service := k.Shadows.Get(key); service != nil || k.services.Get(key) == nil {
+	if service, exists := k.lookup(key); service != nil || !exists {
 		return service, nil
 	}
 	service := &corev1.Service{}

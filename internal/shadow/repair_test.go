@@ -9,12 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/test/fixture"
 )
 
 func TestRepairFor(t *testing.T) {
-	want := Desired(refs.PoolOf(fixture.Pool("models", "llama", "")), "usage")
+	want := Desired(kinds.PoolOf(fixture.Pool("models", "llama", "")), "usage")
 	for name, test := range map[string]struct {
 		change func(*corev1.Service)
 		repair repair

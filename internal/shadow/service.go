@@ -14,12 +14,12 @@ import (
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
 // Desired returns a pool's shadow Service. The pool's own labels are left out:
 // they would hand the Service to whatever prunes by them.
-func Desired(pool *refs.Pool, poolUsage types.UID) *corev1.Service {
+func Desired(pool *kinds.Pool, poolUsage types.UID) *corev1.Service {
 	service := &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:   pool.Namespace,

@@ -1,3 +1,5 @@
+// Package status computes, as pure functions, what poolwarden publishes on a
+// PoolUsage and in a pool's status.parents.
 package status
 
 import (
@@ -9,18 +11,18 @@ import (
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
 // maxParents is the CRD's limit on status.parents.
 const maxParents = 32
 
 // UsageEntry returns the status.parents entry that carries InUse and DeletionBlocked.
-func UsageEntry(pool *refs.Pool, conditions ...metav1.Condition) inferencev1.ParentStatus {
-	return entry(pool, v1alpha1.GroupName, refs.Ref{Kind: v1alpha1.PoolUsageKind, Namespace: pool.Namespace, Name: pool.Name}, conditions...)
+func UsageEntry(pool *kinds.Pool, conditions ...metav1.Condition) inferencev1.ParentStatus {
+	return entry(pool, kinds.PoolUsageKind.Ref(pool.Namespace, pool.Name), conditions...)
 }
 
-func entry(pool *refs.Pool, group string, parent refs.Ref, conditions ...metav1.Condition) inferencev1.ParentStatus {
+func entry(pool *kinds.Pool, parent kinds.Ref, conditions ...metav1.Condition) inferencev1.ParentStatus {
 	for i := range conditions {
 		conditions[i].ObservedGeneration = pool.Generation
 	}
@@ -28,27 +30,15 @@ func entry(pool *refs.Pool, group string, parent refs.Ref, conditions ...metav1.
 		ControllerName: v1alpha1.ControllerName,
 		Conditions:     conditions,
 		ParentRef: inferencev1.ParentReference{
-			Group: new(inferencev1.Group(group)), Kind: inferencev1.Kind(parent.Kind),
+			Group: new(inferencev1.Group(parent.Kind.Group)), Kind: inferencev1.Kind(parent.Kind.Name),
 			Namespace: inferencev1.Namespace(parent.Namespace), Name: inferencev1.ObjectName(parent.Name),
 		},
 	}
 }
 
-// ParentsEdit changes poolwarden's entries in status.parents by index, so that
-// other controllers' entries keep their order and any fields we do not know.
-type ParentsEdit struct {
-	Replace map[int]inferencev1.ParentStatus
-	// Remove is in ascending order.
-	Remove []int
-	Append []inferencev1.ParentStatus
-}
-
-// Empty reports whether there is nothing to write.
-func (e ParentsEdit) Empty() bool { return len(e.Replace)+len(e.Remove)+len(e.Append) == 0 }
-
 // EditParents returns the edit that makes wanted our entries, whatever their
 // order. If they do not all fit, the first ones win.
-func EditParents(current, wanted []inferencev1.ParentStatus, dropPlaceholder bool) ParentsEdit {
+func EditParents(current, wanted []inferencev1.ParentStatus, dropPlaceholder bool) kinds.ParentsEdit {
 	isOurs := func(e inferencev1.ParentStatus) bool { return ours(e) || (dropPlaceholder && isPlaceholder(e)) }
 	foreign := slices.DeleteFunc(slices.Clone(current), isOurs)
 	// An old CRD prunes controllerName. Our entry then looks foreign, and must not be added again and again.
@@ -57,7 +47,7 @@ func EditParents(current, wanted []inferencev1.ParentStatus, dropPlaceholder boo
 	})
 	pending = pending[:min(len(pending), max(0, maxParents-len(foreign)))]
 
-	edit := ParentsEdit{Replace: map[int]inferencev1.ParentStatus{}}
+	edit := kinds.ParentsEdit{Replace: map[int]inferencev1.ParentStatus{}}
 	for i, have := range current {
 		if !isOurs(have) {
 			continue
@@ -69,12 +59,12 @@ func EditParents(current, wanted []inferencev1.ParentStatus, dropPlaceholder boo
 		}
 		want := pending[at]
 		pending = slices.Delete(pending, at, at+1)
-		if want.Conditions = Merge(have.Conditions, want.Conditions...); !equality.Semantic.DeepEqual(want.Conditions, have.Conditions) {
+		if want.Conditions = v1alpha1.MergeConditions(have.Conditions, want.Conditions...); !equality.Semantic.DeepEqual(want.Conditions, have.Conditions) {
 			edit.Replace[i] = want
 		}
 	}
 	for _, want := range pending {
-		want.Conditions = Merge(nil, want.Conditions...)
+		want.Conditions = v1alpha1.MergeConditions(nil, want.Conditions...)
 		edit.Append = append(edit.Append, want)
 	}
 	return edit

@@ -9,14 +9,14 @@ import (
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
 type entries = []inferencev1.ParentStatus
 
 func TestEditParents(t *testing.T) {
 	gateway := func(name, reason string, controller inferencev1.ControllerName) inferencev1.ParentStatus {
-		e := entry(&refs.Pool{}, "gateway.networking.k8s.io", refs.Ref{Kind: refs.KindGateway, Name: name}, metav1.Condition{Type: "Accepted", Reason: reason})
+		e := entry(&kinds.Pool{}, kinds.Ref{Kind: kinds.GatewayKind, Name: name}, metav1.Condition{Type: "Accepted", Reason: reason})
 		e.ControllerName = controller
 		return e
 	}
@@ -27,15 +27,15 @@ func TestEditParents(t *testing.T) {
 	for name, tc := range map[string]struct {
 		current, wanted entries
 		dropPlaceholder bool
-		want            ParentsEdit
+		want            kinds.ParentsEdit
 	}{
 		"order does not matter":              {current: entries{b, theirs, a}, wanted: entries{a, b}},
-		"a change is made in place":          {current: entries{theirs, a, b}, wanted: entries{b, newerA}, want: ParentsEdit{Replace: map[int]inferencev1.ParentStatus{1: newerA}}},
-		"stale and doubled entries go":       {current: entries{b, a, theirs, a}, wanted: entries{a}, want: ParentsEdit{Remove: []int{0, 3}}},
-		"another's entry for it is not ours": {current: entries{theirs}, wanted: entries{a}, want: ParentsEdit{Append: entries{a}}},
+		"a change is made in place":          {current: entries{theirs, a, b}, wanted: entries{b, newerA}, want: kinds.ParentsEdit{Replace: map[int]inferencev1.ParentStatus{1: newerA}}},
+		"stale and doubled entries go":       {current: entries{b, a, theirs, a}, wanted: entries{a}, want: kinds.ParentsEdit{Remove: []int{0, 3}}},
+		"another's entry for it is not ours": {current: entries{theirs}, wanted: entries{a}, want: kinds.ParentsEdit{Append: entries{a}}},
 		"a pruned entry is not added again":  {current: entries{pruned}, wanted: entries{a}},
 		"the placeholder stays by default":   {current: entries{placeholder}},
-		"the placeholder goes":               {current: entries{placeholder}, dropPlaceholder: true, want: ParentsEdit{Remove: []int{0}}},
+		"the placeholder goes":               {current: entries{placeholder}, dropPlaceholder: true, want: kinds.ParentsEdit{Remove: []int{0}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := EditParents(tc.current, tc.wanted, tc.dropPlaceholder)

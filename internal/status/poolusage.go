@@ -3,48 +3,48 @@ package status
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
-// Facts are what a PoolUsage reports.
+// Facts are what a PoolUsage reports, beside what the graph has.
 type Facts struct {
-	Pool       *refs.Pool
-	Usage      policy.Usage
-	Protection policy.Protection
-	// Protective are the InUse and DeletionBlocked conditions.
-	Protective []metav1.Condition
-	// Picker is the picker Service, or nil.
-	Picker            *refs.Service
-	PickerHasEndpoint bool
+	Pool   *kinds.Pool
+	Usage  graph.Usage
+	Policy policy.Policy
 	// Endpoints is nil if they cannot be counted.
 	Endpoints *v1alpha1.EndpointCounts
 	// Shadow is the ShadowServiceReady condition.
 	Shadow metav1.Condition
+	Now    time.Time
 }
 
-// PoolUsage returns the status for the facts. Only transition times come from before.
-func PoolUsage(f Facts, before []metav1.Condition) v1alpha1.PoolUsageStatus {
-	state, pickerReady := picker(f)
+// PoolUsage returns the status for the facts. Only transition times and the note of a refusal come from before.
+func PoolUsage(g graph.Graph, f Facts, before []metav1.Condition) v1alpha1.PoolUsageStatus {
+	protection, unresolved := f.Policy.Protection(f.Pool.Object, f.Usage.Namespace), graph.UnresolvedPicker(g, f.Pool)
+	state, pickerReady := picker(g, f.Pool, unresolved)
 	status := v1alpha1.PoolUsageStatus{
-		Conditions:             Merge(before, f.Protective...),
-		Mode:                   f.Protection.Mode,
-		ModeWarning:            f.Protection.Warning,
+		Conditions:             before,
+		Mode:                   protection.Mode,
+		ModeWarning:            protection.Warning,
 		ReferenceCount:         int32(len(f.Usage.Routes)), //nolint:gosec // no cluster holds 2^31 routes
 		Gateways:               gateways(f.Usage.Routes),
 		PoolUID:                f.Pool.UID,
 		ObservedPoolGeneration: f.Pool.Generation,
 	}
-	status.SetConditions(resolvedRefs(f), pickerReady, endpointsReady(f.Endpoints), f.Shadow)
+	status.SetConditions(append(f.Policy.Conditions(f.Usage, before, f.Now), resolvedRefs(f.Pool, unresolved), pickerReady, endpointsReady(f.Endpoints), f.Shadow)...)
 	for _, route := range capped(f.Usage.Routes) {
-		status.ReferencedBy = append(status.ReferencedBy, v1alpha1.RouteReference{Kind: string(route.Kind), Namespace: route.Namespace, Name: route.Name})
+		status.ReferencedBy = append(status.ReferencedBy, v1alpha1.RouteReference{Kind: route.Kind.String(), Namespace: route.Namespace, Name: route.Name})
 	}
 	if ref := f.Pool.Picker; ref != nil {
-		status.Picker = &v1alpha1.PickerStatus{Kind: string(ref.Kind), Name: ref.Name, Port: ref.Port, State: state}
+		status.Picker = &v1alpha1.PickerStatus{Kind: ref.Kind, Name: text.OneLine(ref.Name), Port: ref.Port, State: state}
 	}
 	if f.Endpoints != nil {
 		status.Endpoints = *f.Endpoints
@@ -57,14 +57,14 @@ func PoolUsage(f Facts, before []metav1.Condition) v1alpha1.PoolUsageStatus {
 
 func capped[T any](items []T) []T { return items[:min(len(items), v1alpha1.MaxListed)] }
 
-func gateways(routes []policy.User) []v1alpha1.GatewayReference {
-	var reached []refs.Ref
+func gateways(routes []graph.User) []v1alpha1.GatewayReference {
+	var reached []kinds.Ref
 	for _, route := range routes {
 		for _, parent := range route.Parents {
 			reached = append(reached, parent.Gateway)
 		}
 	}
-	slices.SortFunc(reached, refs.Compare)
+	slices.SortFunc(reached, kinds.Compare)
 	var listed []v1alpha1.GatewayReference
 	for _, gateway := range capped(slices.Compact(reached)) {
 		listed = append(listed, v1alpha1.GatewayReference{Namespace: gateway.Namespace, Name: gateway.Name})
@@ -74,48 +74,46 @@ func gateways(routes []policy.User) []v1alpha1.GatewayReference {
 
 const noPicker = "The pool names no picker."
 
-func resolvedRefs(f Facts) metav1.Condition {
+func resolvedRefs(pool *kinds.Pool, unresolved *graph.Problem) metav1.Condition {
 	const conditionType = v1alpha1.ConditionResolvedRefs
-	if f.Pool.Picker == nil {
+	switch {
+	case pool.Picker == nil:
 		return policy.Condition(conditionType, true, v1alpha1.ReasonNoPicker, noPicker)
+	case unresolved != nil:
+		return policy.Condition(conditionType, false, unresolved.Reason, unresolved.Message+" "+unresolved.Fix)
+	default:
+		return policy.Condition(conditionType, true, v1alpha1.ReasonResolvedRefs, "The picker reference resolves.")
 	}
-	if finding := policy.UnresolvedPicker(f.Pool, f.Picker); finding != nil {
-		return policy.Condition(conditionType, false, finding.Reason, finding.Problem+" "+finding.Fix)
-	}
-	return policy.Condition(conditionType, true, v1alpha1.ReasonResolvedRefs, "The picker reference resolves.")
 }
 
-func picker(f Facts) (v1alpha1.PickerState, metav1.Condition) {
-	const conditionType = v1alpha1.ConditionPickerReady
-	if f.Pool.Picker == nil {
-		return "", policy.Condition(conditionType, true, v1alpha1.ReasonNoPicker, noPicker)
+func picker(g graph.Graph, pool *kinds.Pool, unresolved *graph.Problem) (v1alpha1.PickerState, metav1.Condition) {
+	condition := func(ready bool, reason, message string) metav1.Condition {
+		return policy.Condition(v1alpha1.ConditionPickerReady, ready, reason, message)
 	}
-	unresolved := policy.UnresolvedPicker(f.Pool, f.Picker)
-	state := v1alpha1.PickerStateInvalid
-	if f.Picker == nil {
-		if unresolved.Reason == v1alpha1.ReasonPickerNotFound {
-			state = v1alpha1.PickerStateNotFound
-		}
-		return state, policy.Condition(conditionType, false, unresolved.Reason, unresolved.Problem)
-	}
-
-	var condition metav1.Condition
+	service := graph.Picker(g, pool)
 	switch {
-	case f.Picker.Terminating():
-		state, condition = v1alpha1.PickerStateTerminating, policy.Condition(conditionType, false, v1alpha1.ReasonPickerTerminating, f.Picker.String()+" is being deleted.")
-	case f.PickerHasEndpoint:
-		state, condition = v1alpha1.PickerStateReady, policy.Condition(conditionType, true, v1alpha1.ReasonReady, f.Picker.String()+" has a ready endpoint.")
-	default:
-		message := f.Picker.String() + " has no ready endpoint."
-		if !f.Picker.HasSelector && !f.Picker.ExternalName {
-			message += fmt.Sprintf(" It has no selector: give its EndpointSlices the label %s=%s.", v1alpha1.RoleLabel, v1alpha1.RolePicker)
-		}
-		state, condition = v1alpha1.PickerStateNotReady, policy.Condition(conditionType, false, v1alpha1.ReasonPickerNotReady, message)
+	case pool.Picker == nil:
+		return "", condition(true, v1alpha1.ReasonNoPicker, noPicker)
+	case service == nil && unresolved == nil:
+		return v1alpha1.PickerStateNotReady, policy.Unknown(v1alpha1.ConditionPickerReady, v1alpha1.ReasonPending, "The picker Service has not been seen.")
+	case service == nil && unresolved.Absent:
+		return v1alpha1.PickerStateNotFound, condition(false, unresolved.Reason, unresolved.Message)
+	case service == nil:
+		return v1alpha1.PickerStateInvalid, condition(false, unresolved.Reason, unresolved.Message)
+	case service.Terminating():
+		return v1alpha1.PickerStateTerminating, condition(false, v1alpha1.ReasonPickerTerminating, service.String()+" is being deleted.")
 	}
-	if unresolved != nil && !f.Picker.Terminating() {
+	state, ready := v1alpha1.PickerStateReady, condition(true, v1alpha1.ReasonReady, service.String()+" has a ready endpoint.")
+	if graph.ServiceEndpoints(g, service.Ref).Ready == 0 {
+		state, ready = v1alpha1.PickerStateNotReady, condition(false, v1alpha1.ReasonPickerNotReady, service.String()+" has no ready endpoint.")
+		if !service.HasSelector && !service.ExternalName {
+			ready.Message += fmt.Sprintf(" It has no selector: give its EndpointSlices the label %s=%s.", v1alpha1.RoleLabel, v1alpha1.RolePicker)
+		}
+	}
+	if unresolved != nil {
 		state = v1alpha1.PickerStateInvalid
 	}
-	return state, condition
+	return state, ready
 }
 
 func endpointsReady(endpoints *v1alpha1.EndpointCounts) metav1.Condition {

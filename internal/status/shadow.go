@@ -7,16 +7,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
 	"github.com/poolwarden/poolwarden/internal/shadow"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 const shadowReady = v1alpha1.ConditionShadowServiceReady
 
 // Shadow returns ShadowServiceReady for what came of ensuring a pool's shadow Service.
-func Shadow(pool *refs.Pool, err error) metav1.Condition {
-	service := refs.Ref{Kind: refs.KindService, Namespace: pool.Namespace, Name: v1alpha1.ShadowServiceName(pool.Name)}
+func Shadow(pool *kinds.Pool, err error) metav1.Condition {
+	service := kinds.Ref{Kind: kinds.ServiceKind, Namespace: pool.Namespace, Name: v1alpha1.ShadowServiceName(pool.Name)}
 	reason := v1alpha1.ReasonWriteFailed
 	switch {
 	case err == nil:
@@ -26,7 +27,7 @@ func Shadow(pool *refs.Pool, err error) metav1.Condition {
 	case errors.Is(err, shadow.ErrTerminating):
 		reason = v1alpha1.ReasonTerminating
 	}
-	return policy.Condition(shadowReady, false, reason, bounded(service.String()+": "+err.Error()))
+	return policy.Condition(shadowReady, false, reason, text.OneLine(service.String()+": "+err.Error()))
 }
 
 // NoShadow returns ShadowServiceReady for a pool that is not meant to have one.

@@ -16,12 +16,13 @@ import (
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/names"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
 	"github.com/poolwarden/poolwarden/internal/shadow"
 	"github.com/poolwarden/poolwarden/internal/status"
-	"github.com/poolwarden/poolwarden/internal/write"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
 	"github.com/poolwarden/poolwarden/test/scenario"
@@ -81,24 +82,26 @@ func (l *lab) firstStart(n int) (operator *controlplane.Operator, took time.Dura
 
 // adoptByHand makes the operator's writes for one pool, but for the Events, knowing beforehand what they are.
 func (l *lab) adoptByHand(pool *inferencev1.InferencePool, picker *corev1.Service) error {
-	summary, poolUsage := refs.PoolOf(pool), scenario.PoolUsage(pool)
-	u := policy.Usage{Target: summary.Target}
+	summary, poolUsage := kinds.PoolOf(pool), scenario.PoolUsage(pool)
+	u := graph.Usage{Target: summary.Object}
 	for i := range 5 {
-		u.Routes = append(u.Routes, policy.User{Route: refs.HTTPRouteOf(fixture.HTTPRoute(l.Namespace, name("route", i)))})
+		u.Routes = append(u.Routes, graph.User{Route: fixture.Summary[*kinds.Route](kinds.HTTPRouteKind, fixture.HTTPRoute(l.Namespace, name("route", i)))})
 	}
-	conditions := status.Merge(nil, policy.InUse(u, nil), policy.Policy{}.DeletionBlocked(u, nil, time.Now()))
-	service := refs.ServiceOf(picker)
+	conditions := v1alpha1.MergeConditions(nil, policy.Policy{}.Conditions(u, nil, time.Now())...)
+	service := kinds.ServiceOf(picker)
 	service.ResourceVersion = "" // two writes, and no read between them
 	if err := errors.Join(
-		write.Marks(l.ctx, l.client, summary.Target, policy.Marks{Finalizer: true}),
-		write.Marks(l.ctx, l.client, service.Target, policy.Marks{Finalizer: true, Role: v1alpha1.RolePicker}),
-		write.ServiceConditions(l.ctx, l.client, service, conditions),
+		kube.WriteMetadata(l.ctx, l.client, summary.Object, kinds.ManagedMetadata{Finalizer: true}),
+		kube.WriteMetadata(l.ctx, l.client, service.Object, kinds.ManagedMetadata{Finalizer: true, Role: v1alpha1.RolePicker}),
+		kube.WriteServiceConditions(l.ctx, l.client, service, conditions),
 		l.client.Create(l.ctx, poolUsage),
 	); err != nil {
 		return err
 	}
-	poolUsage.Status = status.PoolUsage(status.Facts{
-		Pool: summary, Usage: u, Protective: conditions, Picker: service, Endpoints: &v1alpha1.EndpointCounts{}, Shadow: status.Shadow(summary, nil),
+	var known graph.Memory
+	known.Put(summary, service)
+	poolUsage.Status = status.PoolUsage(&known, status.Facts{
+		Pool: summary, Usage: u, Endpoints: &v1alpha1.EndpointCounts{}, Shadow: status.Shadow(summary, nil),
 	}, nil)
 	return errors.Join(l.client.Create(l.ctx, shadow.Desired(summary, poolUsage.UID)), l.client.Status().Update(l.ctx, poolUsage))
 }
@@ -113,7 +116,7 @@ func (l *lab) addEndpoints(f fleet) {
 		l.await(changes, len(f.pools), func(e watch.Event) bool { return e.Object.(*v1alpha1.PoolUsage).Status.Endpoints.Ready == 10 })
 	})
 	l.createEach(len(f.pools), func(i int) client.Object {
-		service := shadow.Desired(refs.PoolOf(f.pools[i]), "")
+		service := shadow.Desired(kinds.PoolOf(f.pools[i]), "")
 		service.Labels[discoveryv1.LabelServiceName] = service.Name
 		slice := &discoveryv1.EndpointSlice{
 			ObjectMeta:  metav1.ObjectMeta{Namespace: l.Namespace, Name: name("slice", i), Labels: service.Labels},

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/poolwarden/poolwarden/internal/scheme"
+	"github.com/poolwarden/poolwarden/internal/kube"
 )
 
 // Options says how a Cluster differs from the usual one.
@@ -85,7 +85,7 @@ func newEnvironment(ctx context.Context, dir string, options Options) (*envtest.
 		return nil, err
 	}
 	env := &envtest.Environment{
-		Scheme:                   scheme.New(),
+		Scheme:                   kube.NewScheme(),
 		UseExistingCluster:       new(false),
 		ErrorIfCRDPathMissing:    true,
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: time.Minute},

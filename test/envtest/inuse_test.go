@@ -11,7 +11,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/test/fixture"
 )
 
@@ -51,7 +51,7 @@ func TestWhatCountsAsInUse(t *testing.T) {
 	inParallel(t, "a pool of the same name in another group or namespace is another pool", func(s *test) {
 		pool, _ := s.protectedPool()
 		oldGroup := fixture.HTTPRoute(s.Namespace, "old-group", pool)
-		oldGroup.Spec.Rules[0].BackendRefs[0].Group = new(gatewayv1.Group(refs.OldPoolGroup))
+		oldGroup.Spec.Rules[0].BackendRefs[0].Group = new(gatewayv1.Group(kinds.OldPoolGroup))
 		s.Create(oldGroup)
 		s.route("other-namespace", fixture.Pool(s.NewNamespace().Name, pool.Name, ""))
 		s.route("service-of-that-name", fixture.Service(s.Namespace, pool.Name))

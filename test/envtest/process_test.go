@@ -13,13 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/informer"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/names"
 	wiring "github.com/poolwarden/poolwarden/internal/operator"
-	"github.com/poolwarden/poolwarden/internal/refs"
-	"github.com/poolwarden/poolwarden/internal/resource"
-	"github.com/poolwarden/poolwarden/internal/usage"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
 )
@@ -86,13 +84,13 @@ func TestTheOperatorLeavesNoGoroutines(t *testing.T) {
 
 func TestOnlyChangesThatMatterWakeAController(t *testing.T) {
 	s := newTest(t)
-	server, err := resource.Connect(cluster.Config)
+	server, err := kube.Connect(cluster.Config)
 	s.Expect(err).NotTo(HaveOccurred())
 	pool, sentinel := fixture.Pool(s.Namespace, "llama", ""), fixture.Pool(s.Namespace, "sentinel", "")
 	web := fixture.Service(s.Namespace, "web")
 	s.Create(pool, sentinel, web)
 
-	cache := usage.NewCache(informer.NewFactory(server))
+	cache := evidence.NewCache(server)
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -100,7 +98,7 @@ func TestOnlyChangesThatMatterWakeAController(t *testing.T) {
 	running.Go(func() { _ = cache.Start(ctx) })
 	s.Expect(cache.WaitForSync(ctx)).To(Succeed())
 	woken := make(chan string, 100)
-	cache.OnChange(func(ref refs.Ref) {
+	cache.OnUsageChange(func(ref kinds.Ref) {
 		if ref.Namespace == s.Namespace {
 			woken <- ref.Name
 		}
@@ -114,7 +112,7 @@ func TestOnlyChangesThatMatterWakeAController(t *testing.T) {
 	s.Eventually(woken).Should(Receive(Equal(sentinel.Name)))
 
 	s.UpdateStatus(route, func() { route.Status.Parents[0].Conditions[0].Status = metav1.ConditionTrue })
-	s.Update(route, annotate(route, v1alpha1.PinnedAnnotation, "means nothing on a route"))
+	s.Update(route, annotate(route, "example.com/note", "changes no reference"))
 	s.route("unrelated", web)
 	s.route("second-sentinel", sentinel)
 	var next string

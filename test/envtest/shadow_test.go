@@ -14,7 +14,7 @@ import (
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/shadow"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
@@ -199,7 +199,7 @@ func TestARestoredShadowIsTakenBack(t *testing.T) {
 	// A second owner keeps the garbage collector from settling the matter first.
 	keeper := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "keeper"}}
 	s.Create(pool, keeper)
-	restored := shadow.Desired(refs.PoolOf(pool), "the-uid-in-the-backup")
+	restored := shadow.Desired(kinds.PoolOf(pool), "the-uid-in-the-backup")
 	restored.OwnerReferences = append(restored.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: keeper.Name, UID: keeper.UID})
 	restored.Spec.Ports[0].Port = 1
 	s.Create(restored)

@@ -16,7 +16,6 @@ import (
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/events"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/status"
 	"github.com/poolwarden/poolwarden/test/fixture"
 	"github.com/poolwarden/poolwarden/test/scenario"
 )
@@ -119,8 +118,8 @@ func TestPoolUsage(t *testing.T) {
 		poolUsage := s.awaitStatus(pool, routeCount(1))
 		s.AwaitCondition(picker, v1alpha1.ConditionInUse, v1alpha1.ReasonReferencedByRoutes)
 		note := policy.Refused("alice", time.Now().Add(3*time.Second-policy.RefusalLifetime))
-		s.UpdateStatus(poolUsage, func() { poolUsage.Status.Conditions = status.Merge(poolUsage.Status.Conditions, note) })
-		s.UpdateStatus(picker, func() { picker.Status.Conditions = status.Merge(picker.Status.Conditions, note) })
+		s.UpdateStatus(poolUsage, func() { poolUsage.Status.Conditions = v1alpha1.MergeConditions(poolUsage.Status.Conditions, note) })
+		s.UpdateStatus(picker, func() { picker.Status.Conditions = v1alpha1.MergeConditions(picker.Status.Conditions, note) })
 		expiry := note.LastTransitionTime.Add(policy.RefusalLifetime)
 		s.Expect(s.AwaitCondition(pool, v1alpha1.ConditionDeletionBlocked, v1alpha1.ReasonNotBlocked).LastTransitionTime.Time).To(BeTemporally(">=", expiry))
 		s.Expect(s.AwaitCondition(picker, v1alpha1.ConditionDeletionBlocked, v1alpha1.ReasonNotBlocked).LastTransitionTime.Time).To(BeTemporally(">=", expiry))

@@ -80,18 +80,13 @@ rules:
   resources:
   - endpointslices
   verbs:
+  - get
   - list
   - watch
 - apiGroups:
   - gateway.networking.k8s.io
   resources:
   - gateways
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - gateway.networking.k8s.io
-  resources:
   - grpcroutes
   - httproutes
   - referencegrants

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/poolwarden/poolwarden/internal/resource"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 )
 
@@ -18,7 +18,7 @@ func crd(name string) client.Object {
 	}
 }
 
-func poolCRD() client.Object { return crd(resource.Pools.Name()) }
+func poolCRD() client.Object { return crd(kinds.PoolKind.CRD().Name) }
 
 func TestTheCRDGuard(t *testing.T) {
 	s := alone(t)

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/resource"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
 )
@@ -30,7 +30,7 @@ func (s *story) liveUnrelatedLives() (namespace *corev1.Namespace) {
 	for _, object := range []client.Object{web, route, rpc, namespace} {
 		s.silent(s.alice.delete(object))
 	}
-	s.silent(s.alice.delete(crd(resource.Gateways.Name()), client.DryRunAll))
+	s.silent(s.alice.delete(crd(kinds.GatewayKind.CRD().Name), client.DryRunAll))
 	return namespace
 }
 

@@ -73,10 +73,10 @@ func (w *world) claims(target client.Object, behind []*inferencev1.InferencePool
 		return found
 	}
 	if _, isPool := target.(*inferencev1.InferencePool); !isPool {
-		found.Insert(w.routeClaims("", "Service", target)...)
+		found.Insert(w.routeClaims("", "Service", target, target)...)
 	}
 	for _, pool := range behind {
-		found.Insert(w.routeClaims(inferencev1.GroupName, "InferencePool", pool)...)
+		found.Insert(w.routeClaims(inferencev1.GroupName, "InferencePool", pool, target)...)
 		for _, annotation := range []string{v1alpha1.PinnedAnnotation, v1alpha1.ExportAnnotation} {
 			if pool.Annotations[annotation] != "" && !w.closing(namespaces, pool.Namespace) {
 				found.Insert(claim{by: annotation, key: client.ObjectKeyFromObject(pool), uid: pool.UID})
@@ -86,7 +86,8 @@ func (w *world) claims(target client.Object, behind []*inferencev1.InferencePool
 	return found
 }
 
-func (w *world) routeClaims(group gatewayv1.Group, kind gatewayv1.Kind, target client.Object) (found []claim) {
+// routeClaims returns the routes that name target, and so need used: the same object, or its picker.
+func (w *world) routeClaims(group gatewayv1.Group, kind gatewayv1.Kind, target, used client.Object) (found []claim) {
 	for _, r := range []resource{httpRoutes, grpcRoutes} {
 		if w.get(crds, "", r.crdName()) == nil {
 			continue
@@ -97,7 +98,7 @@ func (w *world) routeClaims(group gatewayv1.Group, kind gatewayv1.Kind, target c
 					string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(key.Namespace))) == target.GetNamespace()
 			})
 			owners := route.GetOwnerReferences()
-			goesWithTarget := len(owners) == 1 && owners[0].UID == target.GetUID() && !carries(target, metav1.FinalizerOrphanDependents)
+			goesWithTarget := len(owners) == 1 && owners[0].UID == used.GetUID() && !carries(used, metav1.FinalizerOrphanDependents)
 			if !names || terminating(route) || goesWithTarget {
 				continue
 			}

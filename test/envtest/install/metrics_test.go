@@ -9,12 +9,12 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/informer"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/resource"
-	"github.com/poolwarden/poolwarden/internal/usage"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
 	"github.com/poolwarden/poolwarden/test/scenario"
@@ -41,11 +41,9 @@ func TestMetricsDoNotTakeUnreadableRoutesForNone(t *testing.T) {
 		}
 	})
 
-	informers := informer.NewFactory(must(resource.Connect(proxy.Config))(s))
-	cache := usage.NewCache(informers)
-	poolUsages := informer.New(informers, resource.PoolUsages, informer.Options[*v1alpha1.PoolUsage, v1alpha1.PoolUsage]{Summarize: informer.Whole[v1alpha1.PoolUsage]})
+	cache := evidence.NewCache(must(kube.Connect(proxy.Config))(s))
 	registry := prometheus.NewPedanticRegistry()
-	s.Expect(registry.Register(metrics.New(cache, poolUsages, policy.Policy{}))).To(Succeed())
+	s.Expect(registry.Register(metrics.New(cache, policy.Policy{}))).To(Succeed())
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -72,7 +70,7 @@ func TestMetricsDoNotTakeUnreadableRoutesForNone(t *testing.T) {
 	s.Expect(gauge("poolwarden_references")).To(Equal(map[string]float64{"used": 1, "idle": 0}))
 
 	forbid()
-	s.Eventually(cache.Unreadable).Should(HaveOccurred())
+	s.Eventually(cache.Need).WithArguments(graph.Source{Kind: kinds.GRPCRouteKind}).Should(HaveOccurred())
 	s.Expect(gauge("poolwarden_in_use")).To(Equal(map[string]float64{"used": 1}))
 	s.Expect(gauge("poolwarden_references")).To(BeEmpty())
 	s.Delete(route)
