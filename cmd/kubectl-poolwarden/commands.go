@@ -8,12 +8,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/plugin"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/plugin/check"
+	"github.com/poolwarden/poolwarden/internal/plugin/output"
+	"github.com/poolwarden/poolwarden/internal/plugin/restore"
+	"github.com/poolwarden/poolwarden/internal/plugin/status"
+	"github.com/poolwarden/poolwarden/internal/plugin/why"
 	"github.com/poolwarden/poolwarden/internal/version"
 )
 
-func newRootCommand(terminal plugin.Terminal) *cobra.Command {
+func newRootCommand(terminal output.Terminal) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-poolwarden",
 		Short: "See who uses an InferencePool or its picker, check manifests, and undo a held delete",
@@ -49,9 +54,9 @@ func newStatusCommand(o *options) *cobra.Command {
 			return err
 		}
 		if *all {
-			return plugin.Status(cmd.Context(), cluster, o.terminal, metav1.NamespaceAll)
+			return status.Run(cmd.Context(), cluster, o.terminal, metav1.NamespaceAll)
 		}
-		return plugin.Status(cmd.Context(), cluster, o.terminal, o.namespace())
+		return status.Run(cmd.Context(), cluster, o.terminal, o.namespace())
 	}
 	return cmd
 }
@@ -63,8 +68,8 @@ func newWhyCommand(o *options) *cobra.Command {
 		Example: "  kubectl poolwarden why inferencepool/llama -n models",
 	}
 	o.addReportFlags(cmd)
-	return o.withTarget(cmd, func(cluster *plugin.Cluster, target refs.Ref) error {
-		return plugin.Why(cmd.Context(), cluster, o.terminal, target)
+	return o.withTarget(cmd, func(cluster *plugin.Cluster, target kinds.Ref) error {
+		return why.Run(cmd.Context(), cluster, o.terminal, target)
 	})
 }
 
@@ -91,16 +96,16 @@ It exits with 0 when clean, 1 with findings, and 2 when it could not tell.`,
 		case *offline && *deleting:
 			return errors.New("--delete cannot be used with --offline: only the cluster knows who else uses these objects")
 		case *offline:
-			return plugin.Check(cmd.Context(), nil, o.terminal, manifests)
+			return check.Run(cmd.Context(), nil, o.terminal, manifests)
 		}
 		cluster, err := o.connect()
 		if err != nil {
 			return err
 		}
 		if *deleting {
-			return plugin.CheckDelete(cmd.Context(), cluster, o.terminal, manifests)
+			return check.RunDelete(cmd.Context(), cluster, o.terminal, manifests)
 		}
-		return plugin.Check(cmd.Context(), cluster, o.terminal, manifests)
+		return check.Run(cmd.Context(), cluster, o.terminal, manifests)
 	}
 	return cmd
 }
@@ -116,8 +121,8 @@ ask, then let the delete finish and create the object from that manifest.`,
 	yes := cmd.Flags().BoolP("yes", "y", false, "Do not ask")
 	dir := cmd.Flags().String("save-dir", ".", "The `directory` in which to save the manifest")
 	cobra.CheckErr(cmd.MarkFlagDirname("save-dir"))
-	return o.withTarget(cmd, func(cluster *plugin.Cluster, target refs.Ref) error {
-		return plugin.Restore(cmd.Context(), cluster, o.terminal, plugin.RestoreOptions{Target: target, Dir: *dir, Yes: *yes})
+	return o.withTarget(cmd, func(cluster *plugin.Cluster, target kinds.Ref) error {
+		return restore.Run(cmd.Context(), cluster, o.terminal, restore.Options{Target: target, Dir: *dir, Yes: *yes})
 	})
 }
 

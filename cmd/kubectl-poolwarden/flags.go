@@ -13,9 +13,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/plugin"
+	"github.com/poolwarden/poolwarden/internal/plugin/output"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
 )
 
 // completionTimeout keeps a cluster that does not answer from hanging the shell.
@@ -24,7 +25,7 @@ const completionTimeout = 5 * time.Second
 // options are the flags that verbs share.
 type options struct {
 	kube     *genericclioptions.ConfigFlags
-	terminal plugin.Terminal
+	terminal output.Terminal
 	settings plugin.Settings
 }
 
@@ -32,7 +33,7 @@ type options struct {
 func (o *options) addReportFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.FuncP("output", "o", "Output `format`: json or yaml", func(value string) error {
-		if o.terminal.Format = plugin.Format(value); o.terminal.Format != plugin.JSON && o.terminal.Format != plugin.YAML {
+		if o.terminal.Format = output.Format(value); o.terminal.Format != output.JSON && o.terminal.Format != output.YAML {
 			return errors.New("expected json or yaml")
 		}
 		return nil
@@ -45,7 +46,7 @@ func (o *options) addReportFlags(cmd *cobra.Command) {
 		return nil
 	})
 	flags.StringVar(&o.settings.OperatorNamespace, "operator-namespace", "", "The operator's `namespace` (default: that of its webhooks)")
-	completeFlag(cmd, "output", oneOf(string(plugin.JSON), string(plugin.YAML)))
+	completeFlag(cmd, "output", oneOf(string(output.JSON), string(output.YAML)))
 	completeFlag(cmd, "default-protection", oneOf(string(v1alpha1.ModeRefuse), string(v1alpha1.ModeHold), string(v1alpha1.ModeNone)))
 	completeFlag(cmd, "operator-namespace", o.completeNamespaces)
 }
@@ -70,7 +71,7 @@ func (o *options) namespace() string {
 }
 
 // withTarget makes a command take a pool or a Service as its argument.
-func (o *options) withTarget(cmd *cobra.Command, run func(*plugin.Cluster, refs.Ref) error) *cobra.Command {
+func (o *options) withTarget(cmd *cobra.Command, run func(*plugin.Cluster, kinds.Ref) error) *cobra.Command {
 	cmd.ValidArgsFunction = o.completeTargets
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		target, err := plugin.ParseTarget(args, o.namespace())

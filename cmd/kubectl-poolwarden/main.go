@@ -13,6 +13,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as in kubectl
 
 	"github.com/poolwarden/poolwarden/internal/plugin"
+	"github.com/poolwarden/poolwarden/internal/plugin/output"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 )
 
 func main() {
-	terminal := plugin.NewTerminal(os.Stdin, os.Stdout, os.Stderr)
+	terminal := output.NewTerminal(os.Stdin, os.Stdout, os.Stderr)
 	root := newRootCommand(terminal)
 	// kubectl completes a plugin's arguments by running a program of this name, which can be a link to this one.
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {

@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/resource"
+	"github.com/poolwarden/poolwarden/internal/kube"
 )
 
 // These errors follow an answer that has been printed, and only set the exit code.
@@ -28,23 +28,23 @@ type Settings struct {
 
 // Cluster is a connection with the caller's rights.
 type Cluster struct {
+	Server   *kube.Server
+	BuiltIn  kubernetes.Interface
+	Dynamic  dynamic.Interface
+	Mapper   meta.RESTMapper
 	settings Settings
-	server   *resource.Server
-	builtIn  kubernetes.Interface
-	dynamic  dynamic.Interface
-	mapper   meta.RESTMapper
 }
 
 // Connect prepares the clients. It makes no request.
 func Connect(config *rest.Config, mapper meta.RESTMapper, settings Settings) (*Cluster, error) {
 	config = rest.CopyConfig(config)
-	config.QPS = -1 // maxParallelReads is the bound
-	server, err := resource.Connect(config)
+	config.QPS = -1 // A View bounds its own reads.
+	server, err := kube.Connect(config)
 	if err != nil {
 		return nil, err
 	}
 	server.TrustNotFound = true
 	builtIn, builtInErr := kubernetes.NewForConfig(config)
 	dynamicClient, dynamicErr := dynamic.NewForConfig(config)
-	return &Cluster{settings: settings, server: server, builtIn: builtIn, dynamic: dynamicClient, mapper: mapper}, errors.Join(builtInErr, dynamicErr)
+	return &Cluster{settings: settings, Server: server, BuiltIn: builtIn, Dynamic: dynamicClient, Mapper: mapper}, errors.Join(builtInErr, dynamicErr)
 }

@@ -8,80 +8,68 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
-// gap is something that could not be read.
-type gap struct {
-	Kind refs.Kind `json:"kind"`
+// Gap is something that could not be read.
+type Gap struct {
+	Kind *kinds.Kind `json:"kind"`
 	// Namespace is empty for all of them.
 	Namespace string `json:"namespace,omitempty"`
 	Reason    string `json:"reason"`
 }
 
-func gapOf(s source, err error) gap {
-	g := gap{Kind: s.kind, Namespace: s.namespace, Reason: err.Error()}
+// GapOf words why a kind could not be read in a namespace.
+func GapOf(kind *kinds.Kind, namespace string, err error) Gap {
 	if apierrors.IsForbidden(err) {
-		g.Reason = "forbidden"
+		return Gap{kind, namespace, "forbidden"}
 	}
-	return g
+	return Gap{kind, namespace, err.Error()}
 }
 
-func (g gap) String() string {
+func (g Gap) String() string {
 	if g.Namespace == metav1.NamespaceAll {
 		return fmt.Sprintf("cannot list %ss in all namespaces: %s", g.Kind, g.Reason)
 	}
 	return fmt.Sprintf("cannot list %ss in namespace %s: %s", g.Kind, g.Namespace, g.Reason)
 }
 
-func distinctGaps(gaps []gap) []gap {
-	slices.SortFunc(gaps, func(a, b gap) int { return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind)) })
-	return slices.Compact(gaps)
+// Gaps are sorted, each once.
+type Gaps []Gap
+
+// GapsOf words the gaps of a graph.
+func GapsOf(found ...graph.Gap) Gaps {
+	var gaps Gaps
+	for _, gap := range found {
+		gaps.AddError(gap.Kind, gap.Namespace, gap.Err)
+	}
+	return gaps
 }
 
-// gaps returns those of the sources that were tried and are unreadable.
-func (p *picture) gaps(sources ...source) []gap {
-	var gaps []gap
-	for _, s := range sources {
-		if err := p.tried[s]; err != nil && !p.hasAll(s.kind) {
-			gaps = append(gaps, gapOf(s, err))
+// AddError records why a kind could not be read in a namespace, unless err is nil.
+func (g *Gaps) AddError(kind *kinds.Kind, namespace string, err error) {
+	if err != nil {
+		g.Add(GapOf(kind, namespace, err))
+	}
+}
+
+// Add records the gaps that are new.
+func (g *Gaps) Add(gaps ...Gap) {
+	for _, gap := range gaps {
+		at, known := slices.BinarySearchFunc(*g, gap, func(a, b Gap) int {
+			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), kinds.Compare(a.Kind.Ref("", ""), b.Kind.Ref("", "")))
+		})
+		if !known {
+			*g = slices.Insert(*g, at, gap)
 		}
 	}
-	return distinctGaps(gaps)
 }
 
-// require returns the error of the first source that is unreadable.
-func (p *picture) require(sources ...source) error {
-	for _, s := range sources {
-		if len(p.gaps(s)) > 0 {
-			return p.tried[s]
-		}
+// Err returns ErrIncomplete if there are any gaps.
+func (g Gaps) Err() error {
+	if len(g) > 0 {
+		return ErrIncomplete
 	}
 	return nil
-}
-
-// hiding returns the gaps that could hide a user. A namespace that no grant
-// names is not one of them, because a route there would not count.
-func (p *picture) hiding(u policy.Usage) []gap {
-	namespace, paths := u.Target.Namespace, pathsTo(u)
-	sources := sourcesIn(namespace, refs.KindPool)
-	if !u.Managed() {
-		return p.gaps(sources...)
-	}
-	sources = slices.Concat(sources, sourcesIn(namespace, routeKinds...), p.grantees(paths...))
-	foreign := func(route *refs.Route) bool { return route.Namespace != namespace }
-	if !p.hasAll(refs.KindHTTPRoute) || !p.hasAll(refs.KindGRPCRoute) || slices.ContainsFunc(p.RoutesTo(paths...), foreign) {
-		sources = append(sources, source{refs.KindGrant, namespace})
-	}
-	return p.gaps(sources...)
-}
-
-// pathsTo returns what a route can name to use the target: itself, or a pool whose picker it is.
-func pathsTo(u policy.Usage) []refs.Ref {
-	paths := []refs.Ref{u.Target.Ref}
-	for _, pool := range u.Pools {
-		paths = append(paths, pool.Ref)
-	}
-	return paths
 }

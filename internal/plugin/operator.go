@@ -10,39 +10,40 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/names"
 )
 
-// operator is what the cluster shows of the installation. A caller who may not
+// Operator is what the cluster shows of the installation. A caller who may not
 // read it gets the usual one: in its default namespace, running, with webhooks.
-type operator struct {
-	namespace   string
-	webhooksOff bool
-	down        bool
+type Operator struct {
+	Namespace   string
+	WebhooksOff bool
+	Down        bool
 }
 
-func (c *Cluster) findOperator(ctx context.Context) (operator, error) {
-	found := operator{namespace: c.settings.OperatorNamespace}
-	configuration, err := c.builtIn.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, names.WebhookConfiguration, metav1.GetOptions{})
+func (c *Cluster) findOperator(ctx context.Context) (Operator, error) {
+	found := Operator{Namespace: c.settings.OperatorNamespace}
+	configuration, err := c.BuiltIn.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, names.WebhookConfiguration, metav1.GetOptions{})
 	switch {
 	case err == nil:
 		for _, webhook := range configuration.Webhooks {
 			if service := webhook.ClientConfig.Service; service != nil {
-				found.namespace = cmp.Or(found.namespace, service.Namespace)
+				found.Namespace = cmp.Or(found.Namespace, service.Namespace)
 			}
 		}
 	case apierrors.IsNotFound(err):
-		found.webhooksOff = true
-	case !unreadable(err):
-		return operator{}, err
+		found.WebhooksOff = true
+	case !kube.IsLasting(err):
+		return Operator{}, err
 	}
-	found.namespace = cmp.Or(found.namespace, names.DefaultNamespace)
+	found.Namespace = cmp.Or(found.Namespace, names.DefaultNamespace)
 
-	lease, err := c.builtIn.CoordinationV1().Leases(found.namespace).Get(ctx, names.Lease, metav1.GetOptions{})
+	lease, err := c.BuiltIn.CoordinationV1().Leases(found.Namespace).Get(ctx, names.Lease, metav1.GetOptions{})
 	if err == nil {
-		found.down = abandoned(lease.Spec, time.Now())
-	} else if !apierrors.IsNotFound(err) && !unreadable(err) {
-		return operator{}, err
+		found.Down = abandoned(lease.Spec, time.Now())
+	} else if !apierrors.IsNotFound(err) && !kube.IsLasting(err) {
+		return Operator{}, err
 	}
 	return found, nil
 }

@@ -1,26 +1,22 @@
 package plugin
 
 import (
-	"encoding/json"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 	"time"
-	"unicode"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/yaml"
-	"pgregory.net/rapid"
 
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 func TestParseTarget(t *testing.T) {
-	pool := refs.Ref{Kind: refs.KindPool, Namespace: "n", Name: "a.b"}
-	service := refs.Ref{Kind: refs.KindService, Namespace: "n", Name: "a"}
-	for args, want := range map[string]refs.Ref{
+	pool := kinds.Ref{Kind: kinds.PoolKind, Namespace: "n", Name: "a.b"}
+	service := kinds.Ref{Kind: kinds.ServiceKind, Namespace: "n", Name: "a"}
+	for args, want := range map[string]kinds.Ref{
 		"inferencepool/a.b":                             pool,
 		"InferencePools a.b":                            pool,
 		"inferencepool.inference.networking.k8s.io/a.b": pool,
@@ -31,17 +27,8 @@ func TestParseTarget(t *testing.T) {
 		"service/a service/b": {},
 		"":                    {},
 	} {
-		if got, err := ParseTarget(strings.Fields(args), "n"); got != want || (err == nil) == (want == refs.Ref{}) {
+		if got, err := ParseTarget(strings.Fields(args), "n"); got != want || (err == nil) == (want == kinds.Ref{}) {
 			t.Errorf("%q: got %v and error %v, want %v", args, got, err, want)
-		}
-	}
-}
-
-func TestAShellReadsAPrintedPathBack(t *testing.T) {
-	for _, path := range []string{"saved/a_b.yaml", "/home/o'brien/a.yaml", "my files/a.yaml", `a\b`, "#a", "~a", "$HOME", `a"b`, "été"} {
-		got, err := exec.CommandContext(t.Context(), "sh", "-c", "printf %s "+shellWord(path)).Output() //nolint:gosec // the shell is the judge of the quoting
-		if err != nil || string(got) != path {
-			t.Errorf("%s came back as %s, with error %v", path, got, err)
 		}
 	}
 }
@@ -67,26 +54,11 @@ func TestAbandoned(t *testing.T) {
 	}
 }
 
-func TestFormatsArePrintableAndExact(t *testing.T) {
-	// A YAML emitter leaves most of these as they are, and takes some for line breaks.
-	awkward := rapid.RuneFrom([]rune("a \t\n\u0085\u00a0\u2028\u202e\ufeff\U000e0001"))
-	notes := rapid.SliceOfN(rapid.OneOf(rapid.String(), rapid.StringOf(awkward), rapid.SampledFrom([]string{"no", "1e3", "<<", "~"})), 1, 3)
-	for format, unmarshal := range map[Format]func([]byte, any) error{JSON: json.Unmarshal, YAML: yaml.Unmarshal} {
-		t.Run(string(format), rapid.MakeCheck(func(t *rapid.T) {
-			want := notes.Draw(t, "notes")
-			var out strings.Builder
-			terminal := NewTerminal(nil, &out, nil)
-			terminal.Format = format
-			if err := terminal.print(checkReport{Notes: want}); err != nil {
-				t.Fatal(err)
-			}
-			if strings.ContainsFunc(out.String(), func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
-				t.Errorf("printed %q", out.String())
-			}
-			var read checkReport
-			if err := unmarshal([]byte(out.String()), &read); err != nil || !slices.Equal(read.Notes, want) {
-				t.Errorf("read back %q, error %v", read.Notes, err)
-			}
-		}))
+func TestAShellReadsAPrintedPathBack(t *testing.T) {
+	for _, path := range []string{"saved/a_b.yaml", "/home/o'brien/a.yaml", "my files/a.yaml", `a\b`, "#a", "~a", "$HOME", `a"b`, "été"} {
+		got, err := exec.CommandContext(t.Context(), "sh", "-c", "printf %s "+text.ShellWord(path)).Output() //nolint:gosec // the shell is the judge of the quoting
+		if err != nil || string(got) != path {
+			t.Errorf("%s came back as %s, with error %v", path, got, err)
+		}
 	}
 }

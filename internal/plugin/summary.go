@@ -2,55 +2,41 @@ package plugin
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/refs"
 )
 
-// object is a refs.Ref in a report.
-type object struct {
-	Kind      refs.Kind `json:"kind"`
-	Namespace string    `json:"namespace,omitempty"`
-	Name      string    `json:"name"`
-}
-
-func (o object) ref() refs.Ref { return refs.Ref(o) }
-
-func (o object) String() string {
-	if o.Namespace == "" {
-		return string(o.Kind) + " " + o.Name
-	}
-	return o.ref().String()
-}
-
-// summary is what status and why both say about a pool or a Service.
-type summary struct {
-	object
+// Summary is what status and why both say about a pool or a Service.
+type Summary struct {
+	kinds.Ref
 
 	// InUse is Unknown if no user was seen and one could be hidden.
 	InUse  metav1.ConditionStatus `json:"inUse"`
-	Routes []user                 `json:"routes,omitempty"`
-	Claims []claim                `json:"claims,omitempty"`
+	Routes []User                 `json:"routes,omitempty"`
+	Claims []Claim                `json:"claims,omitempty"`
 	// Unreadable is what could hide a user.
-	Unreadable []gap `json:"unreadable,omitempty"`
+	Unreadable Gaps `json:"unreadable,omitempty"`
+	// Skipped are optional kinds of route that may not be read, and are taken to hold no user.
+	Skipped Gaps `json:"skipped,omitempty"`
 
 	// Mode is empty for a Service that is no pool's picker.
 	Mode        v1alpha1.Mode `json:"mode,omitempty"`
-	ModeSource  modeSource    `json:"modeSource,omitempty"`
+	ModeSource  ModeSource    `json:"modeSource,omitempty"`
 	ModeWarning string        `json:"modeWarning,omitempty"`
 	Finalizer   bool          `json:"finalizer"`
-	Blocked     *blocked      `json:"blocked,omitempty"`
+	Blocked     *Blocked      `json:"blocked,omitempty"`
 }
 
-// user is a route that counts.
-type user struct {
-	object
+// User is a route that counts.
+type User struct {
+	kinds.Ref
 
 	// Via is the pool through which the route uses a Service.
 	Via        string `json:"via,omitempty"`
@@ -58,8 +44,8 @@ type user struct {
 	ZeroWeight bool   `json:"zeroWeight,omitempty"`
 }
 
-// claim is a user that cannot be seen from here.
-type claim struct {
+// Claim is a user that cannot be seen from here.
+type Claim struct {
 	Pool string `json:"pool"`
 	// Reason is Pinned or Exported.
 	Reason string `json:"reason"`
@@ -67,8 +53,8 @@ type claim struct {
 	Note string `json:"note,omitempty"`
 }
 
-// blocked is a delete that has not gone through.
-type blocked struct {
+// Blocked is a delete that has not gone through.
+type Blocked struct {
 	Reason  string      `json:"reason"`
 	Since   metav1.Time `json:"since"`
 	Message string      `json:"message"`
@@ -80,29 +66,26 @@ const (
 	reasonOtherFinalizers = "OtherFinalizers"
 )
 
-func (p *picture) summarize(u policy.Usage) summary {
-	s := summary{
-		object: object(u.Target.Ref), InUse: metav1.ConditionFalse, Finalizer: u.Target.HasFinalizer(),
-		Routes: usersOf(u), Claims: claimsOf(u), Unreadable: p.hiding(u),
+// Summarize words a usage.
+func (v *View) Summarize(u graph.Usage) Summary {
+	s := Summary{
+		Ref: u.Target.Ref, InUse: policy.InUse(u).Status, Finalizer: u.Target.HasFinalizer(),
+		Routes: UsersOf(u), Claims: ClaimsOf(u), Unreadable: GapsOf(u.Gaps...), Skipped: GapsOf(u.Skipped...),
 	}
-	if u.InUse() {
-		s.InUse = metav1.ConditionTrue
-	} else if len(s.Unreadable) > 0 {
-		s.InUse = metav1.ConditionUnknown
-	}
-	rules, from := p.policyFor(u.Target)
+	rules, from := v.Policy(u.Target)
 	if u.Managed() {
 		protection := rules.Protection(u.Target, u.Namespace)
 		s.Mode, s.ModeSource, s.ModeWarning = protection.Mode, from, protection.Warning
 	}
-	s.Blocked = p.blocked(rules, u, s.InUse)
+	s.Blocked = v.blocked(rules, u)
 	return s
 }
 
-func usersOf(u policy.Usage) []user {
-	var users []user
+// UsersOf returns the routes of a usage, for a report.
+func UsersOf(u graph.Usage) []User {
+	var users []User
 	for _, route := range u.Routes {
-		entry := user{object: object(route.Ref), ZeroWeight: route.ZeroWeight}
+		entry := User{Ref: route.Ref, ZeroWeight: route.ZeroWeight}
 		if route.Via != u.Target.Ref {
 			entry.Via = route.Via.Name
 		}
@@ -114,51 +97,48 @@ func usersOf(u policy.Usage) []user {
 	return users
 }
 
-func claimsOf(u policy.Usage) []claim {
-	var claims []claim
+// ClaimsOf returns the pins and exports of a usage, for a report.
+func ClaimsOf(u graph.Usage) []Claim {
+	var claims []Claim
 	for _, pool := range u.Pinned {
-		claims = append(claims, claim{Pool: pool.Name, Reason: v1alpha1.ReasonPinned, Note: *pool.Pin})
+		claims = append(claims, Claim{Pool: pool.Name, Reason: v1alpha1.ReasonPinned, Note: *pool.Pin})
 	}
 	for _, pool := range u.Exported {
-		claims = append(claims, claim{Pool: pool.Name, Reason: v1alpha1.ReasonExported})
+		claims = append(claims, Claim{Pool: pool.Name, Reason: v1alpha1.ReasonExported})
 	}
 	return claims
 }
 
-func (c claim) String() string {
+func (c Claim) String() string {
 	if c.Reason == v1alpha1.ReasonPinned {
 		return fmt.Sprintf("the pin on pool %s (%.200q)", c.Pool, c.Note)
 	}
 	return fmt.Sprintf("the export of pool %s to other clusters", c.Pool)
 }
 
-func (p *picture) blocked(rules policy.Policy, u policy.Usage, inUse metav1.ConditionStatus) *blocked {
+func (v *View) blocked(rules policy.Policy, u graph.Usage) *Blocked {
 	target := u.Target
 	switch {
 	case !target.Terminating():
-		return p.refusal(rules, u)
+		return v.refusal(rules, u)
 	case !target.HasFinalizer():
-		return &blocked{reasonOtherFinalizers, *target.DeletedAt, "Deleted, and kept by " + strings.Join(target.Finalizers, ", ") + "."}
-	// Not rules.Protects: a Service whose pools are unreadable only seems to be no picker.
-	case inUse != metav1.ConditionFalse && rules.Protection(target, u.Namespace).Mode != v1alpha1.ModeNone:
-		return &blocked{v1alpha1.ReasonHeld, *target.DeletedAt, "Deleted, and held until its last user goes."}
+		return &Blocked{reasonOtherFinalizers, *target.DeletedAt, "Deleted, and kept by " + strings.Join(target.Finalizers, ", ") + "."}
+	// The operator may see a user that the caller cannot.
+	case rules.Holds(u), len(u.Gaps) > 0 && rules.Protection(target, u.Namespace).Mode != v1alpha1.ModeNone:
+		return &Blocked{v1alpha1.ReasonHeld, *target.DeletedAt, "Deleted, and held until its last user goes."}
 	default:
-		return &blocked{reasonAwaitingRelease, *target.DeletedAt, "Deleted, and no longer held, but the operator has not removed its finalizer."}
+		return &Blocked{reasonAwaitingRelease, *target.DeletedAt, "Deleted, and no longer held, but the operator has not removed its finalizer."}
 	}
 }
 
 // refusal returns the operator's note of a recent refusal, the one fact that only status has.
-func (p *picture) refusal(rules policy.Policy, u policy.Usage) *blocked {
-	recorded := p.recordOf(u.Target).Conditions
-	if service := p.Service(u.Target.Ref); service != nil {
+func (v *View) refusal(rules policy.Policy, u graph.Usage) *Blocked {
+	recorded := Record(v, u.Target).Conditions
+	if service := graph.Get[*kinds.Service](v, u.Target.Ref); service != nil {
 		recorded = service.Conditions
 	}
 	if condition := rules.DeletionBlocked(u, recorded, time.Now()); condition.Status == metav1.ConditionTrue {
-		return &blocked{condition.Reason, condition.LastTransitionTime, condition.Message}
+		return &Blocked{condition.Reason, condition.LastTransitionTime, condition.Message}
 	}
 	return nil
-}
-
-func otherFinalizers(target refs.Target) []string {
-	return slices.DeleteFunc(slices.Clone(target.Finalizers), func(finalizer string) bool { return finalizer == v1alpha1.Finalizer })
 }

@@ -1,4 +1,4 @@
-package plugin
+package restore
 
 import (
 	"context"
@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/refs"
 )
 
 var (
@@ -51,7 +50,7 @@ func (r *restoration) removeFinalizer(ctx context.Context, resourceVersion strin
 	patch := fmt.Sprintf(`{"metadata":{"resourceVersion":%q,"finalizers":null,"annotations":{%q:%q}}}`,
 		resourceVersion, v1alpha1.ProtectionAnnotation, v1alpha1.ModeNone)
 	patched, err := r.client.Patch(ctx, r.Target.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: dryRun})
-	if err == nil && refs.TargetOf(r.Target.Kind, patched).HasFinalizer() {
+	if err == nil && r.Target.Kind.Meta(patched).HasFinalizer() {
 		return errPutBack
 	}
 	return err
@@ -102,4 +101,11 @@ func transient(err error) bool {
 	default:
 		return !apierrors.IsForbidden(err) && !apierrors.IsBadRequest(err) && !apierrors.IsUnauthorized(err)
 	}
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }

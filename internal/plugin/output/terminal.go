@@ -1,4 +1,5 @@
-package plugin
+// Package output prints the answers of the plugin, and keeps what users wrote from acting on the terminal.
+package output
 
 import (
 	"bytes"
@@ -41,7 +42,7 @@ type textWriter struct{ to io.Writer }
 func (w textWriter) Write(text []byte) (int, error) {
 	lines := strings.Split(string(text), "\n")
 	for i, line := range lines {
-		lines[i] = printable(line)
+		lines[i] = Printable(line)
 	}
 	if _, err := io.WriteString(w.to, strings.Join(lines, "\n")); err != nil {
 		return 0, err
@@ -49,9 +50,9 @@ func (w textWriter) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// printable escapes what a terminal would act on, newlines and changes of
+// Printable escapes what a terminal would act on, newlines and changes of
 // direction included. It escapes as JSON does, so JSON keeps its meaning.
-func printable(text string) string {
+func Printable(text string) string {
 	var escaped strings.Builder
 	for _, r := range text {
 		if unicode.IsPrint(r) {
@@ -65,10 +66,11 @@ func printable(text string) string {
 	return escaped.String()
 }
 
-// report is an answer. Its exported fields are the JSON and YAML form.
-type report interface{ writeText(p *page) }
+// Report is an answer. Its exported fields are the JSON and YAML form.
+type Report interface{ WriteText(p *Page) }
 
-func (t Terminal) print(r report) (err error) {
+// Print writes an answer in the terminal's format.
+func (t Terminal) Print(r Report) (err error) {
 	var text []byte
 	switch t.Format {
 	case JSON:
@@ -77,8 +79,8 @@ func (t Terminal) print(r report) (err error) {
 	case YAML:
 		text, err = toYAML(r)
 	default:
-		var p page
-		r.writeText(&p)
+		var p Page
+		r.WriteText(&p)
 		text = []byte(p.String())
 	}
 	if err == nil {
@@ -88,7 +90,7 @@ func (t Terminal) print(r report) (err error) {
 }
 
 // toYAML follows JSON field tags.
-func toYAML(r report) ([]byte, error) {
+func toYAML(r Report) ([]byte, error) {
 	text, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
@@ -117,14 +119,14 @@ func quoteUnprintable(value any) any {
 			value[i] = quoteUnprintable(item)
 		}
 	case string:
-		if printable(value) != value {
+		if Printable(value) != value {
 			return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: value}
 		}
 	}
 	return value
 }
 
-// notef prints one line that is not part of the answer.
-func (t Terminal) notef(format string, args ...any) {
-	fmt.Fprintln(t.Err, printable(fmt.Sprintf(format, args...)))
+// Notef prints one line that is not part of the answer.
+func (t Terminal) Notef(format string, args ...any) {
+	fmt.Fprintln(t.Err, Printable(fmt.Sprintf(format, args...)))
 }

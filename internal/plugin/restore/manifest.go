@@ -1,4 +1,4 @@
-package plugin
+package restore
 
 import (
 	"context"
@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -19,6 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/plugin"
+	"github.com/poolwarden/poolwarden/internal/plugin/output"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // creatable returns an object without what the API server sets. It has the
@@ -37,28 +38,28 @@ func creatable(object *unstructured.Unstructured) *unstructured.Unstructured {
 func (r *restoration) dropLostOwners(ctx context.Context) {
 	var kept []metav1.OwnerReference
 	for _, owner := range r.fresh.GetOwnerReferences() {
-		lost, err := r.cluster.ownerLost(ctx, r.Target.Namespace, owner)
+		lost, err := ownerLost(ctx, r.cluster, r.Target.Namespace, owner)
 		if lost {
-			r.terminal.notef("Its owner %s %s is deleted, so the reference to it is left out.", owner.Kind, owner.Name)
+			r.terminal.Notef("Its owner %s %s is deleted, so the reference to it is left out.", owner.Kind, owner.Name)
 			continue
 		}
 		if err != nil {
-			r.terminal.notef("Warning: if its owner %s %s is deleted, it will be deleted again: %v", owner.Kind, owner.Name, err)
+			r.terminal.Notef("Warning: if its owner %s %s is deleted, it will be deleted again: %v", owner.Kind, owner.Name, err)
 		}
 		kept = append(kept, owner)
 	}
 	r.fresh.SetOwnerReferences(kept)
 }
 
-func (c *Cluster) ownerLost(ctx context.Context, namespace string, owner metav1.OwnerReference) (bool, error) {
-	mapping, err := c.mapper.RESTMapping(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
+func ownerLost(ctx context.Context, c *plugin.Cluster, namespace string, owner metav1.OwnerReference) (bool, error) {
+	mapping, err := c.Mapper.RESTMapping(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
 	if err != nil {
 		return false, err
 	}
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		namespace = ""
 	}
-	live, err := c.dynamic.Resource(mapping.Resource).Namespace(namespace).Get(ctx, owner.Name, metav1.GetOptions{})
+	live, err := c.Dynamic.Resource(mapping.Resource).Namespace(namespace).Get(ctx, owner.Name, metav1.GetOptions{})
 	if err != nil {
 		return apierrors.IsNotFound(err), ignoreNotFound(err)
 	}
@@ -67,13 +68,13 @@ func (c *Cluster) ownerLost(ctx context.Context, namespace string, owner metav1.
 
 // filePrefix starts the name of every manifest saved for the target. No object's name has an underscore.
 func (r *restoration) filePrefix() string {
-	return fmt.Sprintf("%s_%s_%.150s_", strings.ToLower(string(r.Target.Kind)), r.Target.Namespace, r.Target.Name)
+	return fmt.Sprintf("%s_%s_%.150s_", strings.ToLower(r.Target.Kind.Name), r.Target.Namespace, r.Target.Name)
 }
 
 // save writes the manifest to a new file that only the caller can read, and waits for the disk.
 func (r *restoration) save() (string, error) {
 	// kubectl reads with this library. sigs.k8s.io/yaml wraps it, but fails on text with certain control characters.
-	text, err := yaml.Marshal(r.fresh.Object)
+	encoded, err := yaml.Marshal(r.fresh.Object)
 	if err != nil {
 		return "", err
 	}
@@ -81,7 +82,7 @@ func (r *restoration) save() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = file.Write(text)
+	_, err = file.Write(encoded)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return "", errors.Join(err, os.Remove(file.Name()))
 	}
@@ -102,19 +103,5 @@ func (r *restoration) gone() error {
 	}
 	newest := slices.MaxFunc(saved, func(a, b os.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	return fmt.Errorf("%s does not exist, but a restore saved it %s ago. To finish that: kubectl create -f %s",
-		r.Target, age(newest.ModTime()), shellWord(filepath.Join(r.Dir, newest.Name())))
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
-
-// shellWord quotes a path for a POSIX shell, or on Windows for PowerShell.
-func shellWord(path string) string {
-	if plainWord.MatchString(filepath.ToSlash(path)) {
-		return path
-	}
-	apostrophe := `'\''`
-	if runtime.GOOS == "windows" {
-		apostrophe = `''`
-	}
-	return "'" + strings.ReplaceAll(path, "'", apostrophe) + "'"
+		r.Target, output.Age(newest.ModTime()), text.ShellWord(filepath.Join(r.Dir, newest.Name())))
 }

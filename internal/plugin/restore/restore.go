@@ -1,4 +1,5 @@
-package plugin
+// Package restore undoes a held delete.
+package restore
 
 import (
 	"bufio"
@@ -11,28 +12,23 @@ import (
 	"syscall"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
-	"github.com/poolwarden/poolwarden/internal/refs"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/plugin"
+	"github.com/poolwarden/poolwarden/internal/plugin/output"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // swapTimeout bounds the part of a restore that cannot be interrupted.
 const swapTimeout = 30 * time.Second
 
-var resources = map[refs.Kind]schema.GroupVersionResource{
-	refs.KindPool:    {Group: inferencev1.GroupName, Version: "v1", Resource: "inferencepools"},
-	refs.KindService: corev1.SchemeGroupVersion.WithResource("services"),
-}
-
-// RestoreOptions says what to restore, and how.
-type RestoreOptions struct {
-	Target refs.Ref
+// Options says what to restore, and how.
+type Options struct {
+	Target kinds.Ref
 	// Dir is where the manifest is saved.
 	Dir string
 	// Yes skips the question.
@@ -41,25 +37,21 @@ type RestoreOptions struct {
 
 // restoration works on unstructured objects, so that fields of a newer API survive.
 type restoration struct {
-	RestoreOptions
+	Options
 
-	cluster  *Cluster
-	terminal Terminal
+	cluster  *plugin.Cluster
+	terminal output.Terminal
 	client   dynamic.ResourceInterface
 	// held is the terminating object, and fresh is what replaces it.
 	held, fresh *unstructured.Unstructured
 }
 
-func restoreCommand(target refs.Ref) string {
-	return "kubectl poolwarden restore " + target.Arguments()
-}
-
-// Restore undoes a held delete. A deletion timestamp cannot be taken back, so it
+// Run undoes a held delete. A deletion timestamp cannot be taken back, so it
 // lets the object go and creates it again.
-func Restore(ctx context.Context, cluster *Cluster, terminal Terminal, options RestoreOptions) (err error) {
+func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal, options Options) (err error) {
 	target := options.Target
-	r := &restoration{RestoreOptions: options, cluster: cluster, terminal: terminal}
-	r.client = cluster.dynamic.Resource(resources[target.Kind]).Namespace(target.Namespace)
+	r := &restoration{Options: options, cluster: cluster, terminal: terminal}
+	r.client = cluster.Dynamic.Resource(target.Kind.Resource()).Namespace(target.Namespace)
 	switch r.held, err = r.client.Get(ctx, target.Name, metav1.GetOptions{}); {
 	case apierrors.IsNotFound(err):
 		return r.gone()
@@ -76,7 +68,7 @@ func Restore(ctx context.Context, cluster *Cluster, terminal Terminal, options R
 	if err != nil {
 		return fmt.Errorf("nothing was changed, because the manifest could not be saved (choose a directory with --save-dir): %w", err)
 	}
-	terminal.notef("Saved %s to %s", target, file)
+	terminal.Notef("Saved %s to %s", target, file)
 	err = r.preflight(ctx)
 	if err == nil && !options.Yes {
 		if !r.confirmed() {
@@ -88,12 +80,12 @@ func Restore(ctx context.Context, cluster *Cluster, terminal Terminal, options R
 		return fmt.Errorf("%s cannot be restored, and was not changed: %w", target, err)
 	}
 
-	return r.swap(ctx, shellWord(file))
+	return r.swap(ctx, text.ShellWord(file))
 }
 
 func (r *restoration) confirmed() bool {
 	cost := "Its endpoints are gone for a moment, and it keeps its cluster IP."
-	if r.Target.Kind == refs.KindPool {
+	if r.Target.Kind == kinds.PoolKind {
 		cost = "Gateways and its picker see it go and come back."
 	}
 	fmt.Fprintf(r.terminal.Err, "This lets the delete of %s finish, and creates it again with a new UID.\n%s\nContinue? [y/N] ", r.Target, cost)
@@ -108,7 +100,7 @@ func (r *restoration) confirmed() bool {
 // swap replaces the held object. It puts off signals, because to stop halfway would leave neither.
 func (r *restoration) swap(ctx context.Context, file string) error {
 	resume := "kubectl create -f " + file
-	r.terminal.notef("If this is interrupted, run it again; or if the object is gone by then: %s", resume)
+	r.terminal.Notef("If this is interrupted, run it again; or if the object is gone by then: %s", resume)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer signal.Stop(signals)
@@ -125,7 +117,7 @@ func (r *restoration) swap(ctx context.Context, file string) error {
 		return fmt.Errorf("%s is gone and could not be created again: %w\nNothing is lost. To finish: %s", r.Target, err, resume)
 	}
 	if err := r.returnFields(ctx, created); err != nil {
-		r.terminal.notef("Warning: its field managers were not restored, so the next server-side apply may report conflicts: %v", err)
+		r.terminal.Notef("Warning: its field managers were not restored, so the next server-side apply may report conflicts: %v", err)
 	}
 	_, err = fmt.Fprintf(r.terminal.Out, "%s restored.\n", r.Target)
 	return err
