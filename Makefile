@@ -69,7 +69,7 @@ BUILDER ?= docker
 .PHONY: chart
 chart: ## Copy the manifests that the Helm chart shares with kustomize into it.
 	cp config/crd/poolwarden.dev_poolusages.yaml config/rbac/{role,service_account,readers}.yaml \
-		config/webhook/{configurations,secret,service}.yaml config/manager/{disruption_budget,metrics_service}.yaml \
+		config/webhook/{configurations,paths,secret,service}.yaml config/manager/{disruption_budget,metrics_service}.yaml \
 		config/components/cert-manager/certificates.yaml config/monitoring/{scrape.yaml,alerts.yaml,dashboard.json} config/chart/files/
 
 .PHONY: image

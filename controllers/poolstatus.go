@@ -47,7 +47,7 @@ func (r *PoolStatusReconciler) subscribe(enqueue func(kinds.Ref)) {
 		r.Cache.OnPathChange(enqueue, kinds.PoolUsageKind) // Refusals are noted there.
 	}
 	if len(r.GatewayControllers) > 0 {
-		r.Cache.OnPathChange(enqueue, append(kinds.Referrers(), kinds.ServiceKind, kinds.GatewayKind)...)
+		r.Cache.OnPathChange(enqueue, append(kinds.Referrers(), kinds.ServiceKind, kinds.GatewayKind, kinds.ListenerSetKind)...)
 	}
 }
 

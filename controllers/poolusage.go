@@ -59,7 +59,22 @@ func (r *PoolUsageReconciler) SetupWithManager(mgr manager.Manager) error {
 
 func (r *PoolUsageReconciler) subscribe(enqueue func(kinds.Ref)) {
 	r.Cache.OnUsageChange(enqueue)
-	r.Cache.OnPathChange(enqueue, kinds.PoolUsageKind, kinds.ServiceKind, kinds.EndpointSliceKind)
+	r.Cache.OnPathChange(enqueue, slices.Concat(kinds.Referrers(), kinds.Workloads(),
+		[]*kinds.Kind{kinds.PoolUsageKind, kinds.ServiceKind, kinds.EndpointSliceKind, kinds.GatewayKind, kinds.ListenerSetKind, kinds.NamespaceKind})...)
+	// A pool whose selector matches nothing names the nearest workload, which may be any in its namespace.
+	for _, kind := range kinds.Workloads() {
+		r.Cache.OnChange(kind, func(before, after kinds.Node) {
+			if before != nil && after != nil && before.(*kinds.Workload).Labels == after.(*kinds.Workload).Labels {
+				return
+			}
+			for _, node := range r.Cache.List(graph.Source{Kind: kinds.PoolUsageKind, Namespace: cmp.Or(before, after).Meta().Namespace}) {
+				record := node.(*kinds.PoolUsage)
+				if slices.ContainsFunc(record.Status.Problems, func(p v1alpha1.Problem) bool { return p.Reason == v1alpha1.ReasonSelectorMatchesNothing }) {
+					enqueue(kinds.PoolKind.Ref(record.Namespace, record.Name))
+				}
+			}
+		})
+	}
 	r.Shadows.Subscribe(enqueue)
 	r.Endpoints.Subscribe(func(pool types.NamespacedName) { enqueue(kinds.PoolKind.Ref(pool.Namespace, pool.Name)) })
 	r.Cache.OnChange(kinds.PoolKind, func(before, after kinds.Node) {

@@ -39,6 +39,14 @@ func decodeObject(kind *kinds.Kind, field string, raw runtime.RawExtension) (kin
 	return decodeInto(field, raw, kind.New())
 }
 
+func decodeNode(kind *kinds.Kind, field string, raw runtime.RawExtension) (kinds.Node, error) {
+	object, err := decodeObject(kind, field, raw)
+	if err != nil {
+		return nil, err
+	}
+	return kind.Summarize(object), nil
+}
+
 // decodeTarget reads the metadata of a pool or a Service. Its name comes from
 // the object, because the request has none for the items of a delete-collection.
 func decodeTarget(review admission.Request, field string, raw runtime.RawExtension) (kinds.Object, error) {

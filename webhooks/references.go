@@ -26,13 +26,12 @@ func (h *Handlers) references(ctx context.Context, review admission.Request) (ad
 	if err != nil {
 		return admission.Response{}, err
 	}
-	request := policy.WriteRequest{Object: kind.Summarize(object), DryRun: ptr.Deref(review.DryRun, false), Restored: object.GetLabels()[restoreLabel] != ""}
+	applied := slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Operation == metav1.ManagedFieldsOperationApply })
+	request := policy.WriteRequest{Object: kind.Summarize(object), Preview: applied && ptr.Deref(review.DryRun, false), Restored: object.GetLabels()[restoreLabel] != ""}
 	if review.Operation == admissionv1.Update {
-		old, err := decodeObject(kind, "oldObject", review.OldObject)
-		if err != nil {
+		if request.Old, err = decodeNode(kind, "oldObject", review.OldObject); err != nil {
 			return admission.Response{}, err
 		}
-		request.Old = kind.Summarize(old)
 	}
 
 	problems := request.NewReferences(h.Cache)

@@ -66,6 +66,17 @@ func (r *Refusals) Record(target kinds.Object, username string) {
 	r.pending[target.Ref] = &refusal{target, policy.Refused(username, time.Now())}
 }
 
+// RecordChange takes the verdict of a guard. These objects have no condition of ours, so it leaves only an Event.
+func (r *Refusals) RecordChange(change policy.Change, verdict policy.Verdict) {
+	switch asker := text.OneLine(change.Username); {
+	case verdict.Outcome == policy.Refuse:
+		r.metrics.Refused(change.Object.Ref)
+		r.events.Warning(change.Object, events.DeletionRefused, fmt.Sprintf("It was not %s for %s, because it is on a serving path.", change.Action, asker))
+	case verdict.Excused:
+		r.events.Warning(change.Object, events.PathCut, fmt.Sprintf("It was %s by %s. %s", change.Action, asker, strings.Join(verdict.Warnings, " ")))
+	}
+}
+
 func (r *Refusals) serve(ref kinds.Ref) {
 	for next := r.take(ref); next != nil; next = r.take(ref) {
 		r.events.Warning(next.target, events.DeletionRefused, next.note.Message)

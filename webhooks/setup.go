@@ -31,11 +31,12 @@ type Handlers struct {
 	Metrics  *metrics.Metrics
 }
 
-// Register serves each handler at the path that config/webhook names.
+// Register serves each handler at the path that config/webhook or package pathhooks names.
 func (h *Handlers) Register(server webhook.Server) {
 	server.Register("/validate-delete", serve(h.deleteObject))
 	server.Register("/validate-crd-delete", serve(h.deleteCRD))
 	server.Register("/validate-references", serve(h.references))
+	server.Register("/validate-path", serve(h.guardPath))
 	server.Register("/keep-finalizer", serve(h.keepFinalizer))
 }
 

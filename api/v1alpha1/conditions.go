@@ -10,6 +10,7 @@ const (
 	ConditionEndpointsReady     = "EndpointsReady"
 	ConditionShadowServiceReady = "ShadowServiceReady"
 	ConditionReady              = "Ready"
+	ConditionServing            = "Serving"
 )
 
 // Reasons for InUse.
@@ -51,6 +52,22 @@ const (
 	ReasonPoolTerminating = "PoolTerminating"
 	ReasonNotGranted      = "NotGranted"
 	ReasonNearMiss        = "NearMiss"
+)
+
+// Reasons for Serving and for a Problem, besides those about references above.
+const (
+	ReasonNoProblemFound          = "NoProblemFound"
+	ReasonGatewayNotFound         = "GatewayNotFound"
+	ReasonRouteRejected           = "RouteRejected"
+	ReasonPickerServesOtherPool   = "PickerServesOtherPool"
+	ReasonPickerLacksAccess       = "PickerLacksAccess"
+	ReasonPickerDependencyMissing = "PickerDependencyMissing"
+	ReasonSelectorMatchesNothing  = "SelectorMatchesNothing"
+	ReasonScaledToZero            = "ScaledToZero"
+	ReasonNoReadyReplicas         = "NoReadyReplicas"
+	ReasonNoActivePort            = "NoActivePort"
+	ReasonPortNotDeclared         = "PortNotDeclared"
+	ReasonAttachmentDangling      = "AttachmentDangling"
 )
 
 // Reasons for ShadowServiceReady, besides ReasonReady.

@@ -5,11 +5,11 @@ const Finalizer = "poolwarden.dev/in-use"
 
 // Annotations that users set.
 const (
-	// ProtectionAnnotation chooses the Mode of a pool, a picker Service or a
-	// namespace. On the InferencePool CRD, "none" lets the CRD be deleted.
+	// ProtectionAnnotation chooses the Mode of a namespace, or of any object
+	// on a serving path. On the InferencePool CRD, "none" lets the CRD be deleted.
 	ProtectionAnnotation = "poolwarden.dev/protection"
 	// PinnedAnnotation marks a pool as in use by something that is not a route.
-	// Its value says what.
+	// Its value says what. On a route, it guards the route's own delete.
 	PinnedAnnotation = "poolwarden.dev/pinned"
 	// ExportAnnotation is how the inference extension offers a pool to other clusters.
 	ExportAnnotation = "inference.networking.x-k8s.io/export"
@@ -33,10 +33,12 @@ const (
 )
 
 // Mode says what a delete does to an object that is in use.
-// +kubebuilder:validation:Enum=refuse;hold;none
+// +kubebuilder:validation:Enum=strict;refuse;hold;none
 type Mode string
 
 const (
+	// ModeStrict is ModeRefuse, and also rejects a request that would cut any other link of a serving path.
+	ModeStrict Mode = "strict"
 	// ModeRefuse rejects the delete.
 	ModeRefuse Mode = "refuse"
 	// ModeHold admits the delete, and keeps the object Terminating until its last user goes.

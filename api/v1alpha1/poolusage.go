@@ -8,6 +8,9 @@ import (
 // MaxListed caps the lists in a PoolUsage's status.
 const MaxListed = 32
 
+// MaxProblems caps the problems in a PoolUsage's status.
+const MaxProblems = 8
+
 // PoolUsage reports who uses the InferencePool of the same name, whether its
 // deletion is blocked, and whether it can serve. poolwarden creates, updates and
 // deletes it; there is nothing in it to edit.
@@ -24,6 +27,7 @@ const MaxListed = 32
 // +kubebuilder:printcolumn:name="Picker",type=string,JSONPath=`.status.picker.name`,priority=1
 // +kubebuilder:printcolumn:name="Shadow",type=string,JSONPath=`.status.shadowService`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Serving",type=string,JSONPath=`.status.conditions[?(@.type=="Serving")].status`
 type PoolUsage struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -38,14 +42,15 @@ type PoolUsageStatus struct {
 	// conditions are InUse (a route, a pin or an export needs the pool),
 	// DeletionBlocked (a delete is held, or was refused in the last 15 minutes),
 	// ResolvedRefs (the picker reference resolves), PickerReady, EndpointsReady,
-	// ShadowServiceReady, and Ready (ResolvedRefs, PickerReady and EndpointsReady).
+	// ShadowServiceReady, Ready (ResolvedRefs, PickerReady and EndpointsReady),
+	// and Serving (no problem is known that would make its requests fail).
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=16
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// mode is what a delete does while the pool is in use: "refuse" rejects it,
+	// mode is what a delete does while the pool is in use: "strict" and "refuse" reject it,
 	// "hold" keeps the pool Terminating, "none" lets it go. It comes from the
 	// poolwarden.dev/protection annotation of the pool, else of its namespace,
 	// else from the operator's default.
@@ -91,6 +96,38 @@ type PoolUsageStatus struct {
 	// observedPoolGeneration is the generation of the pool that this status describes.
 	// +optional
 	ObservedPoolGeneration int64 `json:"observedPoolGeneration,omitempty"`
+
+	// problems lists the first 8 reasons why a request would fail, the root cause first.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	// +optional
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// Problem is one reason why a request would fail.
+type Problem struct {
+	// reason is a stable name for the kind of problem.
+	Reason string `json:"reason"`
+	// object is the one at fault, or the one that is missing.
+	Object ObjectReference `json:"object"`
+	// message gives the values that disagree.
+	Message string `json:"message"`
+	// fix says what to do about it.
+	Fix string `json:"fix"`
+	// suspicion is set if requests may well succeed all the same. It turns no condition False.
+	// +optional
+	Suspicion bool `json:"suspicion,omitempty"`
+}
+
+// ObjectReference identifies an object on a serving path.
+type ObjectReference struct {
+	// kind is the object's kind.
+	Kind string `json:"kind"`
+	// namespace is the object's namespace.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// name is the object's name.
+	Name string `json:"name"`
 }
 
 // RouteReference identifies a route.

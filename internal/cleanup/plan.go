@@ -39,12 +39,17 @@ type step struct {
 // survey only reads. It lists every Service, because a label may have been lost where a finalizer was not.
 func (c *cleaner) survey(ctx context.Context) (plan, error) {
 	var p plan
-	for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
+	for _, installed := range []struct{ kind, name string }{
+		{"MutatingWebhookConfiguration", names.WebhookConfiguration},
+		{"ValidatingWebhookConfiguration", names.WebhookConfiguration},
+		{"ValidatingWebhookConfiguration", names.PathWebhookConfiguration},
+	} {
 		configuration := &metav1.PartialObjectMetadata{}
-		configuration.SetGroupVersionKind(admissionv1.SchemeGroupVersion.WithKind(kind))
-		if err := c.client.Get(ctx, client.ObjectKey{Name: names.WebhookConfiguration}, configuration); err == nil {
-			p.webhooks = append(p.webhooks, c.deletion(kind+" "+configuration.Name, configuration))
-		} else if !apierrors.IsNotFound(err) {
+		configuration.SetGroupVersionKind(admissionv1.SchemeGroupVersion.WithKind(installed.kind))
+		if err := c.client.Get(ctx, client.ObjectKey{Name: installed.name}, configuration); err == nil {
+			p.webhooks = append(p.webhooks, c.deletion(installed.kind+" "+configuration.Name, configuration))
+		} else if !apierrors.IsNotFound(err) && (installed.name != names.PathWebhookConfiguration || !apierrors.IsForbidden(err)) {
+			// The Job of an older chart may not read the second configuration, which that chart does not install.
 			return p, err
 		}
 	}

@@ -1,4 +1,4 @@
-// Package events records Kubernetes Events about pools and Services.
+// Package events records Kubernetes Events about the objects on a serving path.
 package events
 
 import (
@@ -21,6 +21,7 @@ const (
 	NotInUse          = "NotInUse"
 	DeletionHeld      = "DeletionHeld"
 	DeletionRefused   = "DeletionRefused"
+	PathCut           = "PathCut"
 	Released          = "Released"
 	ReleaseFailed     = "ReleaseFailed"
 	UnknownProtection = "UnknownProtection"

@@ -76,6 +76,8 @@ func (c *Cache) notifyAbout(node kinds.Node, notify func(kinds.Ref)) {
 	case *kinds.Grant:
 		// A grant may be about a picker Service, which is notified with its pools.
 		targets = graph.PoolsIn(c, node.Namespace)
+	case *kinds.Namespace:
+		targets = graph.PoolsIn(c, node.Name)
 	default:
 		targets = graph.PoolsBehind(c, node)
 	}

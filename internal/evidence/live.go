@@ -117,19 +117,13 @@ func (l *Live) Confirm(ctx context.Context, u graph.Usage) (graph.Usage, error) 
 			objects = append(objects, u.Pools[0].Ref) // A Service counts as a picker only while a pool names it.
 		}
 	}
-	view := l.View()
-	getAll := func(refs ...kinds.Ref) error {
-		return cmp.Or(view.Ask(ctx, func() {
-			for _, ref := range refs {
-				_, _ = view.Get(ref) // The View keeps the node and the error.
-			}
-		}), view.Err())
-	}
-	err := getAll(slices.DeleteFunc(objects, func(ref kinds.Ref) bool { return ref == u.Target.Ref })...)
+	found, err := l.getAll(ctx, slices.DeleteFunc(objects, func(ref kinds.Ref) bool { return ref == u.Target.Ref }))
 	// Deleting the CRD shows first in its pools, which saves reading it every time.
 	terminating := func(pool kinds.Node) bool { return pool.Meta().Terminating() }
-	if err == nil && slices.ContainsFunc(view.List(graph.Source{Kind: kinds.PoolKind}), terminating) {
-		err = getAll(kinds.PoolKind.CRD())
+	if err == nil && slices.ContainsFunc(found.List(graph.Source{Kind: kinds.PoolKind}), terminating) {
+		var crd kinds.Node
+		crd, err = l.Get(ctx, kinds.PoolKind.CRD())
+		found.Put(present(crd)...)
 	}
-	return graph.Users(&view.Memory, u.Target), err
+	return graph.Users(found, u.Target), err
 }

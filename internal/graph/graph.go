@@ -2,7 +2,8 @@
 // request: who needs this (Users), why would a request fail (Problems), and
 // what does this change cut or mend (Impact). Its functions are pure.
 //
-//	Gateway <- route -(grant)-> pool -> picker Service
+//	Gateway <- route -(grant)-> pool -> picker Service -> picker workload -> ServiceAccount, ConfigMaps, RBAC
+//	                              \---> model workloads -> Pods
 //
 // A Graph may be filled from informers, from the API server, from files, or
 // from one of these with a change laid over it. The operator and the plugin ask

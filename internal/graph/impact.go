@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
@@ -17,6 +18,9 @@ type Effect struct {
 	Link LinkName
 	// Held is set if the link was seen to hold before the change.
 	Held bool
+	// HeldBy and Ready are those of the link before the change.
+	HeldBy kinds.Ref
+	Ready  int32
 }
 
 // Effects are what a change does to the paths that it touches.
@@ -25,6 +29,8 @@ type Effects struct {
 	Introduced, Standing, Mended []Effect
 	// Removed are the paths whose route, or whose pool if they have no route, the change takes away.
 	Removed []Path
+	// Holders keep the links whole that still hold afterwards. They may repeat.
+	Holders []kinds.Ref
 }
 
 // Impact compares each path that a change touches with the same path in the graph below the change.
@@ -36,7 +42,7 @@ func Impact(after *Overlay) Effects {
 		old, existed := path.in(before)
 		current, exists := path.in(after)
 		if !exists {
-			if existed && (path.Route == nil || after.Removes(path.Route.Ref)) {
+			if existed && (path.Route == nil || (after.Removes(path.Route.Ref) && old.permitted(before))) {
 				effects.Removed = append(effects.Removed, old)
 			}
 			continue
@@ -57,18 +63,40 @@ func Impact(after *Overlay) Effects {
 func (e *Effects) compare(path Path, before, after []Link) {
 	for _, link := range after {
 		var old Link
-		if at := slices.IndexFunc(before, func(l Link) bool { return l.Name == link.Name }); at >= 0 {
+		if at := slices.IndexFunc(before, link.same); at >= 0 {
 			old = before[at]
+		} else if at := slices.IndexFunc(before, func(l Link) bool { return l.Name == link.Name && !slices.ContainsFunc(after, l.same) }); at >= 0 {
+			old = before[at] // The picker now names another ConfigMap or ServiceAccount in this one's place.
 		}
+		held := old.Name != "" && old.Problem == nil
 		switch {
-		case link.Problem == nil && old.Problem != nil:
-			e.Mended = append(e.Mended, Effect{Path: path, Problem: *old.Problem, Link: link.Name})
 		case link.Problem == nil:
-		case old.Problem == nil || (link.Problem.Absent && !old.Problem.Absent):
-			e.Introduced = append(e.Introduced, Effect{path, *link.Problem, link.Name, old.Name != "" && old.Problem == nil})
+			if old.Problem != nil && !old.Problem.OnlyAsChange {
+				e.Mended = append(e.Mended, Effect{Path: path, Problem: *old.Problem, Link: link.Name})
+			}
+			if link.HeldBy.Kind != nil && link.Key == "" {
+				e.Holders = append(e.Holders, link.HeldBy)
+			}
+		case link.Problem.OnlyAsChange && !held:
+		case gravity(link.Problem) > gravity(old.Problem):
+			e.Introduced = append(e.Introduced, Effect{path, *link.Problem, link.Name, held, old.HeldBy, old.Ready})
 		default:
 			e.Standing = append(e.Standing, Effect{Path: path, Problem: *link.Problem, Link: link.Name})
 		}
+	}
+}
+
+// gravity orders the problems of one link, so that a step of a repair does not count as a new problem.
+func gravity(problem *Problem) int {
+	switch {
+	case problem == nil:
+		return 0
+	case problem.Absent:
+		return 3
+	case problem.Reason == v1alpha1.ReasonScaledToZero:
+		return 2
+	default:
+		return 1
 	}
 }
 
@@ -82,6 +110,11 @@ func (p Path) in(g Graph) (Path, bool) {
 	}
 	_, named := p.Route.Backend(p.Pool)
 	return p, named
+}
+
+func (p Path) permitted(g Graph) bool {
+	link, known := grantLink(g, p.Route, p.Pool)
+	return known && link.Problem == nil
 }
 
 // predecessor returns the path that a new one replaces, as when a pool is renamed and its route retargeted.

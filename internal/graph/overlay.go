@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -15,13 +16,17 @@ type Overlay struct {
 	put Memory
 	// changed has all that was put or removed, and removed only the latter.
 	changed, removed sets.Set[kinds.Ref]
+	// rolled are the workloads whose Pods the change replaces.
+	rolled sets.Set[kinds.Ref]
 	// lostKinds are those whose CRD was removed.
 	lostKinds sets.Set[*kinds.Kind]
+	// removesScope is set once a Namespace or a CRD is removed. Until then, no list has to be searched for their objects.
+	removesScope bool
 }
 
 // Over returns an overlay that changes nothing yet.
 func Over(g Graph) *Overlay {
-	return &Overlay{Graph: g, changed: sets.New[kinds.Ref](), removed: sets.New[kinds.Ref](), lostKinds: sets.New[*kinds.Kind]()}
+	return &Overlay{Graph: g, changed: sets.New[kinds.Ref](), removed: sets.New[kinds.Ref](), rolled: sets.New[kinds.Ref](), lostKinds: sets.New[*kinds.Kind]()}
 }
 
 // Put adds nodes, or replaces those of the same name.
@@ -30,16 +35,22 @@ func (o *Overlay) Put(nodes ...kinds.Node) *Overlay {
 	for _, node := range nodes {
 		o.changed.Insert(node.Meta().Ref)
 		o.removed.Delete(node.Meta().Ref)
+		if workload, ok := node.(*kinds.Workload); ok {
+			if old := Get[*kinds.Workload](o.Graph, workload.Ref); workload.Replicas == 0 || (old != nil && !reflect.DeepEqual(old.Template, workload.Template)) {
+				o.rolled.Insert(workload.Ref)
+			}
+		}
 	}
 	return o
 }
 
-// Remove deletes objects. A Namespace or a CRD takes its objects along.
+// Remove deletes objects. A Namespace or a CRD takes its objects along, and a workload its Pods.
 func (o *Overlay) Remove(refs ...kinds.Ref) *Overlay {
 	o.changed.Insert(refs...)
 	o.removed.Insert(refs...)
 	for _, ref := range refs {
 		o.put.Remove(ref)
+		o.removesScope = o.removesScope || ref.Kind.ClusterScoped
 		if ref.Kind == kinds.CRDKind {
 			o.lostKinds.Insert(kinds.Where(func(kind *kinds.Kind) bool { return kind.CRD() == ref })...)
 		}
@@ -75,6 +86,15 @@ func (o *Overlay) Linked(kind *kinds.Kind, targets ...kinds.Ref) []kinds.Node {
 }
 
 func (o *Overlay) merge(below, put []kinds.Node) []kinds.Node {
-	below = slices.DeleteFunc(below, func(node kinds.Node) bool { return o.changed.Has(node.Meta().Ref) })
-	return slices.DeleteFunc(append(below, put...), func(node kinds.Node) bool { return o.Removes(node.Meta().Ref) })
+	if len(o.changed) == 0 {
+		return below
+	}
+	below = slices.DeleteFunc(below, func(node kinds.Node) bool {
+		workload, _ := node.(*kinds.Workload)
+		return o.changed.Has(node.Meta().Ref) || (workload != nil && workload.Parent.Kind != nil && (o.rolled.Has(workload.Parent) || o.Removes(workload.Parent)))
+	})
+	if below = append(below, put...); !o.removesScope {
+		return below
+	}
+	return slices.DeleteFunc(below, func(node kinds.Node) bool { return o.Removes(node.Meta().Ref) })
 }

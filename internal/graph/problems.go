@@ -21,6 +21,8 @@ type Problem struct {
 	Absent bool `json:"-"`
 	// Closed is set if a new reference names an object that is being deleted.
 	Closed bool `json:"-"`
+	// OnlyAsChange is set if a working path can look like this, so that it counts only when a change brings it about.
+	OnlyAsChange bool `json:"-"`
 }
 
 // newProblem cleans both lines, because the name in a reference can be any text.
@@ -33,24 +35,48 @@ func (p *Problem) absent() *Problem {
 	return p
 }
 
-// LinkName says which part of a path a Link is.
+func (p *Problem) onlyAsChange() *Problem {
+	p.OnlyAsChange = true
+	return p
+}
+
+// LinkName says which part of a path a Link is, in words that can follow "without".
 type LinkName string
 
 // The links of a path.
 const (
-	GrantLink         LinkName = "grant"
-	PoolLink          LinkName = "pool"
-	PickerServiceLink LinkName = "picker Service"
+	GatewayLink       LinkName = "a Gateway"
+	AcceptanceLink    LinkName = "a Gateway that accepts it"
+	GrantLink         LinkName = "a ReferenceGrant"
+	PoolLink          LinkName = "its pool"
+	HeldPoolLink      LinkName = "a picker that goes on after its delete"
+	PickerServiceLink LinkName = "its picker Service"
+	HeldServiceLink   LinkName = "a picker Service that stays"
+	PickerFlagsLink   LinkName = "a picker that serves it"
+	AccountLink       LinkName = "its picker's ServiceAccount"
+	ConfigMapLink     LinkName = "a ConfigMap that its picker needs"
+	AccessLink        LinkName = "its picker's right to read it and its Pods"
+	PickerLink        LinkName = "a ready picker"
+	PickerPortLink    LinkName = "a declared port on its picker"
+	ModelServerLink   LinkName = "a ready model server"
+	ActivePortLink    LinkName = "an active port"
+	ModelPortLink     LinkName = "a declared port on its model servers"
 )
 
 // Link is one part of a path, judged alone. A part about which nothing can be known has no Link.
 type Link struct {
 	Name LinkName
+	// Key tells apart links of one name, such as those to two ConfigMaps.
+	Key string
 	// Problem is nil if the link holds.
 	Problem *Problem
-	// HeldBy is the object that makes it hold, where any one of several would do.
+	// HeldBy is the object on which the verdict rests, where any one of several would do.
 	HeldBy kinds.Ref
+	// Ready counts the Pods that make it hold.
+	Ready int32
 }
+
+func (l Link) same(other Link) bool { return l.Name == other.Name && l.Key == other.Key }
 
 // Path is all that a route needs to answer through one pool. Without a route, it is what the pool itself needs.
 type Path struct {
@@ -88,49 +114,13 @@ func Problems(g Graph, node kinds.Node) []Problem {
 	walker := newWalker(g)
 	for _, path := range paths {
 		for _, link := range walker.links(path) {
-			if link.Problem != nil && !slices.Contains(problems, *link.Problem) {
+			if link.Problem != nil && !link.Problem.OnlyAsChange && !slices.Contains(problems, *link.Problem) {
 				problems = append(problems, *link.Problem)
 			}
 		}
 	}
-	return problems
-}
-
-// walker judges paths. Many routes share a pool, so it judges each pool once.
-type walker struct {
-	graph Graph
-	pools map[kinds.Ref][]Link
-}
-
-func newWalker(g Graph) walker { return walker{g, map[kinds.Ref][]Link{}} }
-
-// links returns the links of a path, causes before their effects.
-func (w walker) links(path Path) []Link {
-	var links []Link
-	if path.Route != nil {
-		permission, known := grantLink(w.graph, path.Route, path.Pool)
-		if !known {
-			return nil
-		}
-		// A route that no grant permits learns nothing about the pool.
-		if links = append(links, permission); permission.Problem != nil {
-			return links
-		}
-	}
-	if _, judged := w.pools[path.Pool]; !judged {
-		w.pools[path.Pool] = poolLinks(w.graph, path.Pool)
-	}
-	return append(links, w.pools[path.Pool]...)
-}
-
-func poolLinks(g Graph, ref kinds.Ref) []Link {
-	node, err := g.Get(ref)
-	switch pool, _ := node.(*kinds.Pool); {
-	case err != nil:
-		return nil
-	case pool == nil:
-		return []Link{{Name: PoolLink, Problem: poolNotFound(ref)}}
-	default:
-		return []Link{{Name: PoolLink}, {Name: PickerServiceLink, Problem: UnresolvedPicker(g, pool)}}
-	}
+	// A suspicion is never the root cause of a problem that is certain.
+	return slices.Concat(
+		slices.DeleteFunc(slices.Clone(problems), func(p Problem) bool { return p.Suspicion }),
+		slices.DeleteFunc(problems, func(p Problem) bool { return !p.Suspicion }))
 }

@@ -8,7 +8,10 @@ import (
 )
 
 // GrantKind is the ReferenceGrant.
-var GrantKind = &Kind{Group: gatewayv1.GroupName, Name: "ReferenceGrant", Plural: "referencegrants", Versions: []string{"v1", "v1beta1"}, Cached: true}
+var GrantKind = &Kind{
+	Group: gatewayv1.GroupName, Name: "ReferenceGrant", Plural: "referencegrants", Versions: []string{"v1", "v1beta1"},
+	Cached: true, Guard: Guard{OnDelete: always, OnEdit: specChanged, InheritsMode: true},
+}
 
 func init() {
 	register(GrantKind, &gatewayv1.ReferenceGrant{}, &gatewayv1.ReferenceGrantList{}, summarizeGrant)

@@ -27,11 +27,16 @@ type Kind struct {
 	CacheSelector string
 	// Optional is set if the operator carries on when its role lacks the kind, as after an upgrade of the image alone.
 	Optional bool
+	// Unread is set if the operator never reads the kind, and so gets no right to.
+	Unread bool
 	// Finalized is set if objects of the kind get poolwarden's finalizer.
 	Finalized bool
 	// Referrer is set if objects of the kind name pools, as routes do.
 	Referrer *Referrer
+	Guard    Guard
 
+	// podLabels are how the labels begin that a workload's controller adds to its Pods, with values that vary.
+	podLabels []string
 	object    APIObject
 	list      runtime.Object
 	summarize func(Object, APIObject) Node

@@ -10,7 +10,10 @@ import (
 )
 
 // PoolKind is the InferencePool.
-var PoolKind = &Kind{Group: inferencev1.GroupName, Name: "InferencePool", Plural: "inferencepools", Versions: []string{"v1"}, Cached: true, Finalized: true}
+var PoolKind = &Kind{
+	Group: inferencev1.GroupName, Name: "InferencePool", Plural: "inferencepools", Versions: []string{"v1"}, Cached: true, Finalized: true,
+	Guard: Guard{OnEdit: specChanged, Reads: []*Kind{PodKind}},
+}
 
 // OldPoolGroup is the group of the InferencePool that preceded v1, a different resource.
 const OldPoolGroup = "inference.networking.x-k8s.io"
@@ -24,9 +27,12 @@ type Pool struct {
 	Object
 
 	// Picker is what endpointPickerRef names, or nil.
-	Picker  *Picker
-	Spec    inferencev1.InferencePoolSpec
-	Parents []inferencev1.ParentStatus
+	Picker   *Picker
+	Selector Labels
+	// Observed counts its endpoints. It is set only where a graph has been told to go by that.
+	Observed *v1alpha1.EndpointCounts
+	Spec     inferencev1.InferencePoolSpec
+	Parents  []inferencev1.ParentStatus
 }
 
 // Picker is a pool's reference to its endpoint picker. Its kind is text, because it may be one that is not known here.
@@ -40,7 +46,7 @@ func PoolOf(pool *inferencev1.InferencePool) *Pool { return PoolKind.Summarize(p
 
 // summarizePool applies the CRD's defaults, so that it also reads manifests.
 func summarizePool(meta Object, pool *inferencev1.InferencePool) *Pool {
-	summary := &Pool{Object: meta, Spec: pool.Spec, Parents: pool.Status.Parents}
+	summary := &Pool{Object: meta, Selector: LabelsOf(pool.Spec.Selector.MatchLabels), Spec: pool.Spec, Parents: pool.Status.Parents}
 	if ref := pool.Spec.EndpointPickerRef; ref != nil {
 		summary.Picker = &Picker{
 			Group: string(ptr.Deref(ref.Group, "")), Kind: cmp.Or(string(ref.Kind), ServiceKind.Name), Name: string(ref.Name),
@@ -56,6 +62,20 @@ func (p *Pool) PickerService() (Ref, bool) {
 		return Ref{}, false
 	}
 	return ServiceKind.Ref(p.Namespace, p.Picker.Name), true
+}
+
+// TargetPorts returns the ports of the model servers.
+func (p *Pool) TargetPorts() []int32 {
+	ports := make([]int32, len(p.Spec.TargetPorts))
+	for i, port := range p.Spec.TargetPorts {
+		ports[i] = int32(port.Number)
+	}
+	return ports
+}
+
+// FailsOpen reports whether gateways go on without the picker when it does not answer.
+func (p *Pool) FailsOpen() bool {
+	return p.Spec.EndpointPickerRef != nil && p.Spec.EndpointPickerRef.FailureMode == inferencev1.EndpointPickerFailOpen
 }
 
 // Edges implements Node.

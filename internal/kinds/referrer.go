@@ -28,7 +28,7 @@ type referrerObject = custom[map[string]any, struct {
 
 // RegisterReferrer adds a kind that has a Referrer. Its objects are summarized as Routes.
 func RegisterReferrer(kind *Kind) {
-	kind.Cached = true
+	kind.Cached, kind.Guard = true, Guard{OnDelete: isPinned, OnEdit: specChanged}
 	registerCustom(kind, summarizeRoute)
 }
 
@@ -44,9 +44,13 @@ func summarizeRoute(meta Object, object *referrerObject) *Route {
 	}
 	route.mergeBackends()
 	if slices.ContainsFunc(route.Backends, func(b Backend) bool { return b.Kind != ServiceKind }) {
-		var common gatewayv1.CommonRouteSpec
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Spec, &common) == nil {
-			route.Parents = parentsOf(meta.Namespace, common.ParentRefs, object.Status.Parents)
+		var spec struct {
+			ParentRefs []gatewayv1.ParentReference `json:"parentRefs"`
+			Hostnames  []gatewayv1.Hostname        `json:"hostnames"`
+		}
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Spec, &spec) == nil {
+			route.Hostnames = spec.Hostnames
+			route.setParents(spec.ParentRefs, object.Status.Parents)
 		}
 	}
 	return route

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/poolwarden/poolwarden/internal/text"
 )
@@ -18,10 +19,13 @@ type Route struct {
 	Backends []Backend
 	// OtherBackends is set if the route also leads somewhere that is not among those.
 	OtherBackends bool
+	// OtherParents is set if it has a parent that is not among its Parents, as it has in a mesh.
+	OtherParents bool
 	// NearMisses are references that seem meant for a pool and do not name one.
 	NearMisses []NearMiss
-	// Parents are the route's Gateways, sorted. They are kept only if it names a pool.
-	Parents []Parent
+	// Parents are the route's Gateways and ListenerSets, sorted. They and the hostnames are kept only if it names a pool.
+	Parents   []Parent
+	Hostnames []gatewayv1.Hostname
 	// Manager names the generator or the tool that would undo an edit of the route, if there is one.
 	Manager string
 }

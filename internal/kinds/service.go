@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +11,10 @@ import (
 )
 
 // ServiceKind is the core Service.
-var ServiceKind = &Kind{Name: "Service", Plural: "services", Versions: []string{"v1"}, BuiltIn: true, Cached: true, Finalized: true}
+var ServiceKind = &Kind{
+	Name: "Service", Plural: "services", Versions: []string{"v1"}, BuiltIn: true, Cached: true, Finalized: true,
+	Guard: Guard{OnEdit: "oldObject.metadata.?labels[?'" + v1alpha1.RoleLabel + "'].orValue('') == '" + v1alpha1.RolePicker + "' && " + specChanged, Reads: []*Kind{PodKind}},
+}
 
 func init() { register(ServiceKind, &corev1.Service{}, &corev1.ServiceList{}, summarizeService) }
 
@@ -19,8 +23,11 @@ type Service struct {
 	Object
 
 	ExternalName bool
-	HasSelector  bool
-	Ports        []int32
+	Selector     Labels
+	// Ports has the port numbers, and targets the number that each leads to, or 0 for a named one.
+	Ports, targets []int32
+	// Observed counts its endpoints. It is set only where a graph has been told to go by that.
+	Observed *v1alpha1.EndpointCounts
 	// Conditions are the ones that poolwarden wrote.
 	Conditions []metav1.Condition
 }
@@ -36,10 +43,22 @@ var ourReasons = map[string][]string{
 // ServiceOf summarizes a Service.
 func ServiceOf(service *corev1.Service) *Service { return ServiceKind.Summarize(service).(*Service) }
 
+// TargetOf returns the number that a port leads to, as a list that is empty if that is not known.
+func (s *Service) TargetOf(port int32) []int32 {
+	if at := slices.Index(s.Ports, port); at >= 0 && at < len(s.targets) && s.targets[at] != 0 {
+		return s.targets[at : at+1]
+	}
+	return nil
+}
+
 func summarizeService(meta Object, service *corev1.Service) *Service {
-	summary := &Service{Object: meta, ExternalName: service.Spec.Type == corev1.ServiceTypeExternalName, HasSelector: len(service.Spec.Selector) > 0}
+	summary := &Service{Object: meta, ExternalName: service.Spec.Type == corev1.ServiceTypeExternalName, Selector: LabelsOf(service.Spec.Selector)}
 	for _, port := range service.Spec.Ports {
-		summary.Ports = append(summary.Ports, port.Port)
+		target := port.TargetPort.IntVal
+		if port.TargetPort.StrVal == "" {
+			target = cmp.Or(target, port.Port)
+		}
+		summary.Ports, summary.targets = append(summary.Ports, port.Port), append(summary.targets, target)
 	}
 	for _, condition := range service.Status.Conditions {
 		if slices.Contains(ourReasons[condition.Type], condition.Reason) {

@@ -15,6 +15,8 @@ const (
 	Lease = "poolwarden"
 	// WebhookConfiguration names both the validating and the mutating configuration.
 	WebhookConfiguration = "poolwarden"
+	// PathWebhookConfiguration is the second validating configuration, which the operator fills in.
+	PathWebhookConfiguration = "poolwarden-paths"
 	// WebhookService is the Service in front of the webhook servers.
 	WebhookService = "poolwarden-webhook"
 	// WebhookSecret holds the self-issued certificates.

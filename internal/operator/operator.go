@@ -87,7 +87,8 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 			Policy: rules, Cache: cache, Live: live, Metrics: collector,
 			Refusals: webhooks.NewRefusals(ctx, uncached, recorder, collector),
 		}
-		if err := addWebhookServer(mgr, uncached, handlers, o); err != nil {
+		paths := &controllers.PathWebhooksReconciler{Client: uncached, Clientset: clientset, Cache: cache, Namespace: o.namespace}
+		if err := errors.Join(addWebhookServer(mgr, uncached, handlers, o), paths.SetupWithManager(mgr)); err != nil {
 			return err
 		}
 	}

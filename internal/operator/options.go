@@ -44,7 +44,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), names.DefaultNamespace),
 		"The operator's own namespace, in which nothing is protected. $POD_NAMESPACE sets the default.")
 	choose(flags, &o.defaultProtection, "default-protection", "What a delete does to an object in use, where no annotation says.",
-		v1alpha1.ModeRefuse, v1alpha1.ModeHold, v1alpha1.ModeNone)
+		v1alpha1.ModeRefuse, v1alpha1.ModeHold, v1alpha1.ModeNone, v1alpha1.ModeStrict)
 	choose(flags, &o.referenceValidation, "reference-validation", "Whether a mistaken new reference draws a warning or is refused.", "warn", "enforce")
 	choose(flags, &o.poolStatus, "pool-status", "When a pool gets an entry with InUse and DeletionBlocked in its status.parents.",
 		policy.WhileHeld, policy.WhileInUse, policy.Never)

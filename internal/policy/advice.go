@@ -66,6 +66,9 @@ func Detach(route *kinds.Route, targets []kinds.Ref) Step {
 	} else {
 		step = Step{Note: "It needs another backend in this one's place.", Command: "kubectl edit " + route.Arguments()}
 	}
+	if route.Pin != nil && strings.HasPrefix(step.Command, "kubectl delete") {
+		step.Note = "It is pinned, so first run: " + removeAnnotation(route.Ref, v1alpha1.PinnedAnnotation).Command
+	}
 	if route.Manager != "" {
 		step.Note = strings.TrimSpace(fmt.Sprintf("Make this change in %s, or it will be undone. %s", route.Manager, step.Note))
 	}

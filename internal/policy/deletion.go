@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,6 +30,10 @@ type Verdict struct {
 	Message string
 	// Warnings are one line each.
 	Warnings []string
+	// Excused is set if a change cuts a route, and only an exception lets it through.
+	Excused bool
+	// RestsOn are the objects to read again before the verdict of a guard is given.
+	RestsOn []kinds.Ref
 }
 
 // DeleteRequest is who asks for a delete, and how.
@@ -55,7 +60,7 @@ func (p Policy) Delete(request DeleteRequest, u graph.Usage) Verdict {
 	verdict := Verdict{Outcome: outcome}
 	switch {
 	case outcome == Refuse:
-		verdict.Message, verdict.Warnings = refusal(u, because), helmRecovery(u.Target)
+		verdict.Message, verdict.Warnings = refusal(u, because), helmRecovery(u.Target, append([]string{fmt.Sprintf("%s is in use, and was not deleted.", u.Target)}, usedBy(u)...)...)
 	case outcome == Hold:
 		verdict.Warnings = holdWarnings(request, u, because)
 	case u.InUse():
@@ -69,7 +74,7 @@ func (p Policy) Delete(request DeleteRequest, u graph.Usage) Verdict {
 
 func (p Policy) deleteOutcome(request DeleteRequest, u graph.Usage) (outcome Outcome, because string) {
 	mode := p.Protection(u.Target, u.Namespace).Mode
-	teardown := teardown(request, u)
+	teardown := teardown(request, u, mode == v1alpha1.ModeStrict)
 	switch {
 	case !u.InUse():
 		return Allow, ""
@@ -91,8 +96,11 @@ func (p Policy) deleteOutcome(request DeleteRequest, u graph.Usage) (outcome Out
 }
 
 // teardown says why refusing this delete would only wedge something, or returns "".
-func teardown(request DeleteRequest, u graph.Usage) string {
+func teardown(request DeleteRequest, u graph.Usage, strict bool) string {
 	target := u.Target
+	uninstalled := func(route graph.User) bool {
+		return sameRelease(route.Object, target) && (!strict || (route.Pin == nil && !request.dropsEndpoints(target)))
+	}
 	switch {
 	case u.Namespace.Terminating():
 		return "its namespace is being deleted"
@@ -100,7 +108,7 @@ func teardown(request DeleteRequest, u graph.Usage) string {
 		return "it was deleted earlier"
 	case u.Claimed() || len(u.Routes) == 0:
 		return ""
-	case target.Kind == kinds.ServiceKind && every(u.Routes, func(route graph.User) bool { return sameRelease(route.Object, target) }):
+	case target.Kind == kinds.ServiceKind && every(u.Routes, uninstalled):
 		// Helm deletes Services before routes, and does not retry.
 		return "its routes are in the same Helm release"
 	case request.automated() && every(u.Routes, func(route graph.User) bool { return sameController(route.Object, target) }):

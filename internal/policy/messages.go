@@ -64,9 +64,9 @@ func firstSteps(u graph.Usage) []string {
 	return lines
 }
 
-// helmRecovery goes with a refusal because Helm prints warnings but not the
-// refusal, and by then has gone on to delete the rest of the release.
-func helmRecovery(target kinds.Object) []string {
+// helmRecovery goes with a refusal because Helm prints warnings but not the refusal, and by then has gone
+// on to delete the rest of the release. kubectl prints them first, so they begin with what concerns every reader.
+func helmRecovery(target kinds.Object, reason ...string) []string {
 	if target.Release == nil {
 		return nil
 	}
@@ -75,11 +75,10 @@ func helmRecovery(target kinds.Object) []string {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 || len(validation.IsDNS1123Label(namespace)) > 0 {
 		name, namespace = "RELEASE", "NAMESPACE"
 	}
-	return []string{
-		fmt.Sprintf("%s is in use, and was not deleted. See: kubectl poolwarden why %s", target, target.Arguments()),
-		fmt.Sprintf("If Helm removed the rest of its release, find the last revision with: helm history %s -n %s", name, namespace),
+	return append(reason,
+		fmt.Sprintf("If Helm sent this and removed the rest of its release, find the last revision: helm history %s -n %s", name, namespace),
 		fmt.Sprintf("Then bring it back with: helm rollback %s REVISION -n %s", name, namespace),
-	}
+	)
 }
 
 func holdWarnings(request DeleteRequest, u graph.Usage, because string) []string {

@@ -31,7 +31,7 @@ type Protection struct {
 // An unknown value counts as refuse.
 func ParseMode(value string) (mode v1alpha1.Mode, known bool) {
 	switch mode := v1alpha1.Mode(strings.ToLower(strings.TrimSpace(value))); mode {
-	case v1alpha1.ModeRefuse, v1alpha1.ModeHold, v1alpha1.ModeNone:
+	case v1alpha1.ModeStrict, v1alpha1.ModeRefuse, v1alpha1.ModeHold, v1alpha1.ModeNone:
 		return mode, true
 	default:
 		return v1alpha1.ModeRefuse, false
@@ -41,7 +41,7 @@ func ParseMode(value string) (mode v1alpha1.Mode, known bool) {
 // Protection takes the mode from the object, else its namespace, else the default.
 func (p Policy) Protection(target kinds.Object, namespace kinds.Object) Protection {
 	switch {
-	case target.Namespace == p.OperatorNamespace:
+	case target.Namespace == p.OperatorNamespace && target.Namespace != "":
 		return Protection{Mode: v1alpha1.ModeNone}
 	case target.Protection != nil:
 		return annotated(*target.Protection, target.String())
@@ -64,7 +64,7 @@ func annotated(value, where string) Protection {
 	if known {
 		return Protection{Mode: mode}
 	}
-	return Protection{Mode: mode, Warning: fmt.Sprintf("%s=%s on %s is not refuse, hold or none, and counts as refuse.",
+	return Protection{Mode: mode, Warning: fmt.Sprintf("%s=%s on %s is not strict, refuse, hold or none, and counts as refuse.",
 		v1alpha1.ProtectionAnnotation, text.Quote(value), where)}
 }
 

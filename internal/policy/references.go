@@ -22,7 +22,8 @@ const (
 type WriteRequest struct {
 	// Old is nil for a create.
 	Object, Old kinds.Node
-	DryRun      bool
+	// Preview is set on the dry run of a server-side apply, with which GitOps tools try each object alone before they send any.
+	Preview bool
 	// Restored is set on an object that comes from a backup.
 	Restored bool
 }
@@ -52,12 +53,10 @@ func (r WriteRequest) NewReferences(g graph.Graph) []graph.Problem {
 
 // mayComeFirst reports whether the request can be right although what it names is
 // not there yet. Deployment tools and backups create routes before pools and
-// grants, and a dry run sees none of the objects that are sent along with it.
+// grants, and a preview sees none of the objects that are sent along with it.
 func (r WriteRequest) mayComeFirst() bool {
 	route, _ := r.Object.(*kinds.Route)
-	// kubectl poolwarden restore sends the finalizer, and relies on its dry run getting the real answer.
-	trial := r.DryRun && !r.Object.Meta().HasFinalizer()
-	return trial || r.Restored || (route != nil && route.Manager != "")
+	return r.Preview || r.Restored || (route != nil && route.Manager != "")
 }
 
 // References answers a request whose new references have these problems. It lists as many as a client will be shown.

@@ -55,12 +55,12 @@ func TestANewBackend(t *testing.T) {
 		says    string
 	}{
 		"a pool":                        {write{Object: local}, nodes{aPool(), aService()}, admitted, ""},
-		"a terminating pool":            {write{Object: byTool, DryRun: true}, nodes{aPool(terminating)}, refused, "restore inferencepool/llama"},
+		"a terminating pool":            {write{Object: byTool, Preview: true}, nodes{aPool(terminating)}, refused, "restore inferencepool/llama"},
 		"its picker is terminating":     {write{Object: local}, nodes{aPool(), goingPicker}, refusedIfEnforced, "restore service/epp"},
 		"a missing pool":                {write{Object: local}, nil, refusedIfEnforced, "does not exist"},
 		"a missing pool, as before":     {write{Object: local, Old: local}, nil, admitted, ""},
 		"a missing pool, by a tool":     {write{Object: byTool}, nil, admitted, "The pool may follow"},
-		"a missing pool, in a dry run":  {write{Object: local, DryRun: true}, nil, admitted, "The pool may follow"},
+		"a missing pool, in a preview":  {write{Object: local, Preview: true}, nil, admitted, "The pool may follow"},
 		"a missing pool, from a backup": {write{Object: local, Restored: true}, nil, admitted, "The pool may follow"},
 		"no grant, no pool":             {write{Object: foreign}, nil, refusedIfEnforced, noGrant},
 		"no grant, from a backup":       {write{Object: foreign, Restored: true}, nil, admitted, noGrant},
@@ -87,7 +87,7 @@ func TestANearMiss(t *testing.T) {
 	} {
 		t.Run(test.kind+"."+test.group, func(t *testing.T) {
 			route := &kinds.Route{NearMisses: []kinds.NearMiss{{Pool: ref(kinds.PoolKind, "llama"), Group: test.group, Kind: test.kind}}}
-			expectAnswer(t, policy.WriteRequest{Object: route, DryRun: true}, nil, test.want, "Write {group: inference.networking.k8s.io, kind: InferencePool, name: llama}.")
+			expectAnswer(t, policy.WriteRequest{Object: route, Preview: true}, nil, test.want, "Write {group: inference.networking.k8s.io, kind: InferencePool, name: llama}.")
 		})
 	}
 }
@@ -109,8 +109,7 @@ func TestANewPicker(t *testing.T) {
 		"a picker":                  {write{Object: epp}, nodes{aService()}, admitted, ""},
 		"missing":                   {write{Object: epp, Old: &kinds.Pool{}}, nil, refusedIfEnforced, "does not exist"},
 		"missing as before":         {write{Object: epp, Old: epp}, nil, admitted, ""},
-		"missing in a dry run":      {write{Object: epp, DryRun: true}, nil, admitted, "does not exist"},
-		"missing before a restore":  {write{Object: aPool(), DryRun: true}, nil, refusedIfEnforced, "does not exist"},
+		"missing in a preview":      {write{Object: epp, Preview: true}, nil, admitted, "does not exist"},
 		"missing, from a backup":    {write{Object: aPool(), Restored: true}, nil, admitted, "does not exist"},
 		"ExternalName":              {write{Object: epp}, nodes{&kinds.Service{Object: service().Target, ExternalName: true}}, refusedIfEnforced, "ExternalName"},
 		"another port":              {write{Object: naming("", "Service", "epp", 80), Old: epp}, nodes{aService()}, refusedIfEnforced, "has no port 80"},

@@ -20,11 +20,12 @@ func GatewayEntries(g graph.Graph, pool *kinds.Pool, routes []graph.User, contro
 	answers := map[kinds.Ref][]kinds.Answer{}
 	for _, route := range routes {
 		for _, parent := range route.Parents {
+			gateway, known := graph.GatewayOf(g, parent.Gateway)
 			for _, answer := range parent.Answers {
 				// A route's status can outlive its Gateway.
-				if slices.Contains(controllers, answer.Controller) && graph.Get[kinds.Node](g, parent.Gateway) != nil {
+				if known && slices.Contains(controllers, answer.Controller) && graph.Get[kinds.Node](g, gateway) != nil {
 					answer.Message = route.Ref.String() + ": " + answer.Message
-					answers[parent.Gateway] = append(answers[parent.Gateway], answer)
+					answers[gateway] = append(answers[gateway], answer)
 				}
 			}
 		}

@@ -30,16 +30,18 @@ type Facts struct {
 func PoolUsage(g graph.Graph, f Facts, before []metav1.Condition) v1alpha1.PoolUsageStatus {
 	protection, unresolved := f.Policy.Protection(f.Pool.Object, f.Usage.Namespace), graph.UnresolvedPicker(g, f.Pool)
 	state, pickerReady := picker(g, f.Pool, unresolved)
+	problems, isServing := serving(g, f)
 	status := v1alpha1.PoolUsageStatus{
+		Problems:               problems,
 		Conditions:             before,
 		Mode:                   protection.Mode,
 		ModeWarning:            protection.Warning,
 		ReferenceCount:         int32(len(f.Usage.Routes)), //nolint:gosec // no cluster holds 2^31 routes
-		Gateways:               gateways(f.Usage.Routes),
+		Gateways:               gateways(g, f.Usage.Routes),
 		PoolUID:                f.Pool.UID,
 		ObservedPoolGeneration: f.Pool.Generation,
 	}
-	status.SetConditions(append(f.Policy.Conditions(f.Usage, before, f.Now), resolvedRefs(f.Pool, unresolved), pickerReady, endpointsReady(f.Endpoints), f.Shadow)...)
+	status.SetConditions(append(f.Policy.Conditions(f.Usage, before, f.Now), resolvedRefs(f.Pool, unresolved), pickerReady, endpointsReady(f.Endpoints), f.Shadow, isServing)...)
 	for _, route := range capped(f.Usage.Routes) {
 		status.ReferencedBy = append(status.ReferencedBy, v1alpha1.RouteReference{Kind: route.Kind.String(), Namespace: route.Namespace, Name: route.Name})
 	}
@@ -57,11 +59,13 @@ func PoolUsage(g graph.Graph, f Facts, before []metav1.Condition) v1alpha1.PoolU
 
 func capped[T any](items []T) []T { return items[:min(len(items), v1alpha1.MaxListed)] }
 
-func gateways(routes []graph.User) []v1alpha1.GatewayReference {
+func gateways(g graph.Graph, routes []graph.User) []v1alpha1.GatewayReference {
 	var reached []kinds.Ref
 	for _, route := range routes {
 		for _, parent := range route.Parents {
-			reached = append(reached, parent.Gateway)
+			if gateway, known := graph.GatewayOf(g, parent.Gateway); known {
+				reached = append(reached, gateway)
+			}
 		}
 	}
 	slices.SortFunc(reached, kinds.Compare)
@@ -106,7 +110,7 @@ func picker(g graph.Graph, pool *kinds.Pool, unresolved *graph.Problem) (v1alpha
 	state, ready := v1alpha1.PickerStateReady, condition(true, v1alpha1.ReasonReady, service.String()+" has a ready endpoint.")
 	if graph.ServiceEndpoints(g, service.Ref).Ready == 0 {
 		state, ready = v1alpha1.PickerStateNotReady, condition(false, v1alpha1.ReasonPickerNotReady, service.String()+" has no ready endpoint.")
-		if !service.HasSelector && !service.ExternalName {
+		if service.Selector == "" && !service.ExternalName {
 			ready.Message += fmt.Sprintf(" It has no selector: give its EndpointSlices the label %s=%s.", v1alpha1.RoleLabel, v1alpha1.RolePicker)
 		}
 	}

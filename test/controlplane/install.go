@@ -105,7 +105,7 @@ func (c *Cluster) RouteWebhooks(ctx context.Context, namespace string, port int)
 // RemoveWebhooks deletes the webhook configurations, if they are there.
 func (c *Cluster) RemoveWebhooks(ctx context.Context) error {
 	const kinds = "validatingwebhookconfiguration,mutatingwebhookconfiguration"
-	_, err := c.Kubectl(ctx, "delete", "--ignore-not-found", kinds, names.WebhookConfiguration)
+	_, err := c.Kubectl(ctx, "delete", "--ignore-not-found", kinds, names.WebhookConfiguration, names.PathWebhookConfiguration)
 	return err
 }
 

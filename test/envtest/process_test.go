@@ -32,7 +32,7 @@ func TestABadStartIsOneLine(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 
 	for argument, want := range map[string]string{
-		"--default-protection=block":      "must be one of refuse|hold|none",
+		"--default-protection=block":      "must be one of refuse|hold|none|strict",
 		"--shadow-services=held":          "must be one of always|in-use|never",
 		"--no-such-flag":                  "unknown flag: --no-such-flag",
 		"clenup":                          `unknown command "clenup"`,

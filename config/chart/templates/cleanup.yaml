@@ -37,7 +37,7 @@ rules:
     verbs: [get]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    resourceNames: [poolwarden]
+    resourceNames: [poolwarden, poolwarden-paths]
     verbs: [get, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

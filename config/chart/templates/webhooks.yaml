@@ -6,4 +6,5 @@
 {{- end }}
 {{- include "poolwarden.shared" (dict "root" . "file" "service.yaml") }}
 {{- include "poolwarden.shared" (dict "root" . "file" "configurations.yaml" "metadata" $metadata) }}
+{{- include "poolwarden.shared" (dict "root" . "file" "paths.yaml") }}
 {{- end }}

@@ -1,0 +1,79 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/poolwarden/poolwarden/internal/kinds"
+)
+
+// workloads is what a graph knows to run in one namespace.
+type workloads struct {
+	// all has the workloads that no other owns, and the Pods that belong to none of those.
+	all []*kinds.Workload
+	// pods are the other Pods, by their workload.
+	pods map[kinds.Ref][]*kinds.Workload
+	// known is set if to find nothing here means that there is nothing, and podsKnown if Pods were searched too.
+	known, podsKnown bool
+}
+
+func listWorkloads(g Graph, namespace string) *workloads {
+	w := &workloads{known: true, podsKnown: g.Need(Source{kinds.PodKind, namespace}) == nil, pods: map[kinds.Ref][]*kinds.Workload{}}
+	for _, kind := range append(kinds.Workloads(), kinds.PodKind) {
+		// Few people may read an extension's kind, and its Pods say nearly as much.
+		if kind != kinds.PodKind && g.Need(Source{kind, namespace}) != nil && (kind.BuiltIn || !w.podsKnown) {
+			w.known = false
+		}
+		for _, node := range g.List(Source{kind, namespace}) {
+			switch workload := node.(*kinds.Workload); {
+			case workload.Terminating(), kind == kinds.PodKind && workload.Replicas == 0:
+			case workload.Parent.Kind == nil || Get[kinds.Node](g, workload.Parent) == nil:
+				w.all = append(w.all, workload)
+			case kind == kinds.PodKind:
+				w.pods[workload.Parent] = append(w.pods[workload.Parent], workload)
+			}
+		}
+	}
+	return w
+}
+
+// Server is a workload that a selector picks, or a Pod that belongs to no known workload.
+type Server struct {
+	*kinds.Workload
+
+	// Pods are those of its Pods that the selector picks, if Pods are known.
+	Pods []*kinds.Workload
+}
+
+// Servers returns what a selector picks in a namespace, sorted.
+func Servers(g Graph, namespace string, selector kinds.Labels) []Server {
+	return listWorkloads(g, namespace).selected(selector)
+}
+
+func (w *workloads) selected(selector kinds.Labels) []Server {
+	var servers []Server
+	for _, workload := range w.all {
+		server := Server{Workload: workload}
+		if len(w.pods) > 0 {
+			server.Pods = slices.DeleteFunc(slices.Clone(w.pods[workload.Ref]), func(pod *kinds.Workload) bool { return !pod.Matches(selector) })
+		}
+		if len(server.Pods) > 0 || workload.Matches(selector) {
+			slices.SortFunc(server.Pods, func(a, b *kinds.Workload) int { return kinds.Compare(a.Ref, b.Ref) })
+			servers = append(servers, server)
+		}
+	}
+	slices.SortFunc(servers, func(a, b Server) int { return kinds.Compare(a.Ref, b.Ref) })
+	return servers
+}
+
+// running returns what the servers run: their Pods where those are known, and else their templates.
+func running(servers []Server) []*kinds.Workload {
+	var instances []*kinds.Workload
+	for _, server := range servers {
+		if len(server.Pods) > 0 {
+			instances = append(instances, server.Pods...)
+		} else if server.Replicas > 0 {
+			instances = append(instances, server.Workload)
+		}
+	}
+	return instances
+}
