@@ -11,6 +11,7 @@ trap 'rm -rf "$work"' EXIT
 
 # The cluster has no route out, so everything is fetched and compiled before it starts.
 [[ -n ${E2E_KUBECONFIG:-} ]] || hack/e2e/cluster.sh --fetch
+go mod download
 hack/e2e/build.sh "$work"
 go test -c -tags e2e -o "$work/e2e.test" ./test/e2e
 go build -o bin/ ./cmd/kubectl-poolwarden

@@ -5,7 +5,7 @@ package e2e_test
 import (
 	"context"
 	"errors"
-	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,41 +22,38 @@ func TestDeletesAreAnsweredAcrossOperatorRestarts(t *testing.T) {
 	used, unused := fixture.Pool(s.Namespace, "used", picker.Name), fixture.Pool(s.Namespace, "unused", picker.Name)
 	s.Create(picker, used, unused)
 	s.Route(s.Namespace, "chat", used)
-	// With the finalizer, a call that fails is an error, and does not admit the delete.
+	// With the finalizer, a webhook call that fails is an error, and does not admit the delete.
 	s.AwaitFinalizer(picker, used, unused)
 
-	refused := func(object client.Object) func(context.Context) error {
-		return func(ctx context.Context) error {
-			switch err := s.Cluster.Client.Delete(ctx, object); {
-			case err == nil:
-				return errors.New("the delete was admitted")
-			case isRefusal(err):
-				return nil
-			default:
-				return fmt.Errorf("the delete failed: %w", err)
-			}
-		}
+	// Each of these returns an error unless its delete gets the right answer.
+	checks := []func(context.Context) error{
+		func(ctx context.Context) error { return wantRefusal(s.Cluster.Client.Delete(ctx, used)) },
+		func(ctx context.Context) error { return wantRefusal(s.Cluster.Client.Delete(ctx, picker)) },
+		func(ctx context.Context) error { return s.Cluster.Client.Delete(ctx, unused, client.DryRunAll) },
 	}
-	// The interval leaves a small machine the time to start Pods.
-	const workers, interval = 8, 150 * time.Millisecond
-	loads := []*harness.Load{
-		s.Repeat("deletes of a pool in use", workers, interval, refused(used)),
-		s.Repeat("deletes of a picker Service in use", workers, interval, refused(picker)),
-		s.Repeat("dry-run deletes of an unused pool", workers, interval, func(ctx context.Context) error {
-			return s.Cluster.Client.Delete(ctx, unused, client.DryRunAll)
-		}),
-	}
+	// At most 160 deletes a second leave a small machine the time to start Pods.
+	const workers, interval = 16, 100 * time.Millisecond
+	var turn atomic.Int32
+	deletes := s.Repeat("deletes", workers, interval, func(ctx context.Context) error {
+		return checks[int(turn.Add(1))%len(checks)](ctx)
+	})
 
-	restarts, deletes := 0, 0
-	for restarts < minRestarts || deletes < minDeletes {
+	restarts := 0
+	for ; restarts < minRestarts || deletes.Tally().Total < minDeletes; restarts++ {
 		s.Restart(harness.Operator())
-		restarts, deletes = restarts+1, 0
-		for _, load := range loads {
-			deletes += load.Tally().Total
-		}
 	}
-	t.Logf("%d deletes across %d rolling restarts", deletes, restarts)
-	for _, load := range loads {
-		load.ExpectNoLoss()
+	t.Logf("%d rolling restarts", restarts)
+	deletes.ExpectNoLoss()
+}
+
+// wantRefusal turns any outcome of a delete but a refusal into an error.
+func wantRefusal(outcome error) error {
+	switch {
+	case outcome == nil:
+		return errors.New("the delete of an object in use was admitted")
+	case isRefusal(outcome):
+		return nil
+	default:
+		return outcome
 	}
 }
