@@ -121,7 +121,9 @@ func (x *podIndex) removePool(pool *Pool) {
 	x.selectionsByAnchor.remove(removed.anchor, removed)
 }
 
-func (x *podIndex) endpoints(pool *Pool) []Endpoint { return x.selections[pool].endpoints }
+func (x *podIndex) endpoints(pool *Pool) (endpoints []Endpoint, lagging bool) {
+	return x.selections[pool].endpoints, false
+}
 
 // set adds or replaces an endpoint, and reports whether that changed anything.
 func (s *selection) set(endpoint Endpoint) bool {

@@ -26,8 +26,8 @@ type SliceOptions struct {
 // NewSliceSource returns a Source that takes endpoints from the EndpointSlices
 // of the pools' shadow Services. It needs to list and watch EndpointSlices.
 //
-// A slice counts only if it was made for the pool's current selector. After an
-// edit of the selector, the pool has no endpoints until its slices follow.
+// The pool and its slices hear of a new selector at different times. Meanwhile the
+// pool has the endpoints that the slices list, and its snapshot says that they lag.
 func NewSliceSource(client kubernetes.Interface, options SliceOptions) *Source {
 	matching := labels.Set{v1alpha1.RoleLabel: v1alpha1.RoleShadow}
 	if options.Pool != "" {
@@ -48,13 +48,11 @@ func NewSliceSource(client kubernetes.Interface, options SliceOptions) *Source {
 	})
 }
 
-// shadow is a shadow Service with one particular selector. The EndpointSlice
-// controller writes a slice's labels and endpoints together, so the hash that a
-// slice inherits says which selector its endpoints came from.
-type shadow struct{ namespace, service, selectorHash string }
+// shadow names a shadow Service.
+type shadow struct{ namespace, service string }
 
 func shadowOf(pool *Pool) shadow {
-	return shadow{pool.Key.Namespace, v1alpha1.ShadowServiceName(pool.Key.Name), v1alpha1.SelectorHash(pool.Selector)}
+	return shadow{pool.Key.Namespace, v1alpha1.ShadowServiceName(pool.Key.Name)}
 }
 
 // slice is what is kept of an EndpointSlice.
@@ -62,6 +60,9 @@ type slice struct {
 	recordKey
 
 	shadow shadow
+	// selectorHash says which selector the endpoints came from, because the
+	// EndpointSlice controller writes a slice's labels and endpoints together.
+	selectorHash string
 	// endpoints have no ports: those come from the pool, so that they never lag behind it.
 	endpoints []Endpoint
 }
@@ -72,9 +73,10 @@ func stripSlice(object any) record {
 	}
 	full := object.(*discoveryv1.EndpointSlice)
 	stripped := &slice{
-		recordKey: recordKey{keyOf(full)},
-		shadow:    shadow{full.Namespace, full.Labels[discoveryv1.LabelServiceName], full.Labels[v1alpha1.SelectorHashLabel]},
-		endpoints: make([]Endpoint, 0, len(full.Endpoints)),
+		recordKey:    recordKey{keyOf(full)},
+		shadow:       shadow{full.Namespace, full.Labels[discoveryv1.LabelServiceName]},
+		selectorHash: full.Labels[v1alpha1.SelectorHashLabel],
+		endpoints:    make([]Endpoint, 0, len(full.Endpoints)),
 	}
 	for i := range full.Endpoints {
 		if endpoint, ok := stripEndpoint(&full.Endpoints[i]); ok {
@@ -144,19 +146,21 @@ func (x *sliceIndex) remove(key types.NamespacedName) []*Pool {
 func (x *sliceIndex) addPool(pool *Pool)    { x.pools[shadowOf(pool)] = pool }
 func (x *sliceIndex) removePool(pool *Pool) { delete(x.pools, shadowOf(pool)) }
 
-func (x *sliceIndex) endpoints(pool *Pool) []Endpoint {
+func (x *sliceIndex) endpoints(pool *Pool) (endpoints []Endpoint, lagging bool) {
 	var parts [][]Endpoint
+	selectorHash := v1alpha1.SelectorHash(pool.Selector)
 	for slice := range x.byShadow[shadowOf(pool)] {
 		parts = append(parts, slice.endpoints)
+		lagging = lagging || slice.selectorHash != selectorHash
 	}
-	endpoints := mergeCopies(slices.Concat(parts...))
+	endpoints = mergeCopies(slices.Concat(parts...))
 	if x.zone != "" {
 		endpoints = slices.DeleteFunc(endpoints, func(e Endpoint) bool { return e.Zone != x.zone })
 	}
 	for i := range endpoints {
 		endpoints[i].Ports = pool.TargetPorts
 	}
-	return endpoints
+	return endpoints, lagging
 }
 
 // mergeCopies sorts endpoints and leaves one for each Pod, in place. A Pod is

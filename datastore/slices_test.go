@@ -70,18 +70,28 @@ func TestEndpointStaysWhileAnySliceListsIt(t *testing.T) {
 	source.expect(t)
 }
 
-func TestSlicesOfAnotherSelectorNeverCount(t *testing.T) {
+func TestSelectorEditLeavesNoGap(t *testing.T) {
 	before, after := llamaPool(), llamaPool()
 	after.Spec.Selector.MatchLabels["version"] = "2"
-	source := drivenSlices("").list(sliceOf(before, "s", listed("old", "192.0.2.1", true)))
-
-	source.SetPool(after) // the pool's event comes first
-	source.expect(t)
-	source.put(sliceOf(after, "s", listed("new", "192.0.2.2", true)))
-	source.expect(t, "new [192.0.2.2] [8000] ready")
-
-	source.put(sliceOf(before, "s", listed("old", "192.0.2.1", true))) // the slice's event comes first
-	source.expect(t)
-	source.SetPool(before)
-	source.expect(t, "old [192.0.2.1] [8000] ready")
+	a, b := listed("a", "192.0.2.1", true), listed("b", "192.0.2.2", true)
+	editPool := func(source driven) { source.SetPool(after) }
+	editFirst := func(source driven) { source.put(sliceOf(after, "first", a)) }
+	editSecond := func(source driven) { source.put(sliceOf(after, "second", b)) }
+	for name, events := range map[string][]func(driven){
+		"the pool comes first":   {editPool, editFirst, editSecond},
+		"the pool comes between": {editFirst, editPool, editSecond},
+		"the pool comes last":    {editFirst, editSecond, editPool},
+	} {
+		t.Run(name, func(t *testing.T) {
+			source := drivenSlices("").list(sliceOf(before, "first", a), sliceOf(before, "second", b))
+			source.SetPool(before)
+			for i, event := range events {
+				event(source)
+				source.expect(t, "a [192.0.2.1] [8000] ready", "b [192.0.2.2] [8000] ready")
+				if got, want := source.Snapshot(llama).Lagging, i < len(events)-1; got != want {
+					t.Errorf("after event %d: Lagging is %t, want %t", i, got, want)
+				}
+			}
+		})
+	}
 }

@@ -17,6 +17,9 @@ type Snapshot struct {
 	Endpoints []Endpoint
 	// Ready counts the ready Endpoints, and Total all of them.
 	Ready, Total int
+	// Lagging says that some Endpoints come from slices that were made for another
+	// selector than Pool's, as they do between an edit and the slices' update.
+	Lagging bool
 }
 
 // Pool holds the settings of an InferencePool.
@@ -54,8 +57,8 @@ func (e Endpoint) equal(other Endpoint) bool {
 		slices.Equal(e.Addresses, other.Addresses) && slices.Equal(e.Ports, other.Ports)
 }
 
-func newSnapshot(pool *Pool, endpoints []Endpoint) *Snapshot {
-	snapshot := &Snapshot{Pool: *pool, Endpoints: endpoints, Total: len(endpoints)}
+func newSnapshot(pool *Pool, endpoints []Endpoint, lagging bool) *Snapshot {
+	snapshot := &Snapshot{Pool: *pool, Endpoints: endpoints, Total: len(endpoints), Lagging: lagging}
 	for i := range endpoints {
 		if endpoints[i].Ready {
 			snapshot.Ready++

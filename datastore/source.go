@@ -45,7 +45,7 @@ type index interface {
 	addPool(pool *Pool)
 	removePool(pool *Pool)
 	// endpoints returns a list that is never modified afterwards.
-	endpoints(pool *Pool) []Endpoint
+	endpoints(pool *Pool) (endpoints []Endpoint, lagging bool)
 }
 
 func newSource(kind kind) *Source {
@@ -87,7 +87,8 @@ func (s *Source) SetPool(object *inferencev1.InferencePool) {
 			s.index.removePool(old)
 		}
 		s.index.addPool(pool)
-		s.snapshots.Store(pool.Key, newSnapshot(pool, s.index.endpoints(pool)))
+		endpoints, lagging := s.index.endpoints(pool)
+		s.snapshots.Store(pool.Key, newSnapshot(pool, endpoints, lagging))
 		return []types.NamespacedName{pool.Key}
 	})
 }
@@ -118,11 +119,11 @@ func (s *Source) update(change func() (changed []types.NamespacedName)) {
 // refresh replaces the snapshots whose endpoints differ from the index's.
 func (s *Source) refresh(pools []*Pool) (changed []types.NamespacedName) {
 	for _, pool := range pools {
-		endpoints := s.index.endpoints(pool)
-		if old := s.Snapshot(pool.Key); old != nil && slices.EqualFunc(old.Endpoints, endpoints, Endpoint.equal) {
+		endpoints, lagging := s.index.endpoints(pool)
+		if old := s.Snapshot(pool.Key); old != nil && old.Lagging == lagging && slices.EqualFunc(old.Endpoints, endpoints, Endpoint.equal) {
 			continue
 		}
-		s.snapshots.Store(pool.Key, newSnapshot(pool, endpoints))
+		s.snapshots.Store(pool.Key, newSnapshot(pool, endpoints, lagging))
 		changed = append(changed, pool.Key)
 	}
 	return changed

@@ -92,7 +92,7 @@ func TestReadTakesNoLockAndAllocatesNothing(t *testing.T) {
 	g.Expect(snapshot.Ready).To(Equal(1))
 }
 
-func TestSelectorEditsRacingChurnNeverMix(t *testing.T) {
+func TestSelectorEditsRacingChurnMixOnlyWhenLagging(t *testing.T) {
 	selecting := func(app string) *inferencev1.InferencePool {
 		pool := llamaPool()
 		pool.Spec.Selector.MatchLabels[fixture.AppLabel] = inferencev1.LabelValue(app)
@@ -118,7 +118,7 @@ func TestSelectorEditsRacingChurnNeverMix(t *testing.T) {
 				racers.Go(func() {
 					for i := range 5000 {
 						step(i)
-						if s := source.Snapshot(llama); s.Total > 1 || s.Total == 1 && s.Endpoints[0].Name != s.Pool.Selector[fixture.AppLabel] {
+						if s := source.Snapshot(llama); s.Total > 1 || s.Total == 1 && s.Lagging == (s.Endpoints[0].Name == s.Pool.Selector[fixture.AppLabel]) {
 							t.Errorf("selector %v with endpoints %v", s.Pool.Selector, describe(s.Endpoints))
 							return
 						}

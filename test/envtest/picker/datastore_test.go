@@ -31,7 +31,7 @@ func TestSourcesAgree(t *testing.T) {
 		source.Subscribe(func(key types.NamespacedName) {
 			snapshot := source.Snapshot(key)
 			for _, endpoint := range snapshot.Endpoints {
-				if app := snapshot.Pool.Selector["app"]; (app == "llama") != (len(endpoint.Name) == 1) {
+				if app := snapshot.Pool.Selector["app"]; !snapshot.Lagging && (app == "llama") != (len(endpoint.Name) == 1) {
 					t.Errorf("the selector app=%s came with Pod %s", app, endpoint.Name)
 				}
 			}
