@@ -16,10 +16,13 @@ const (
 	MaxSize = 16 << 20
 	// MaxDepth is how deeply maps and lists may nest.
 	MaxDepth = 100
+	// maxValues is one for every 8 bytes of the largest file. Real manifests are less dense than that.
+	maxValues = MaxSize / 8
 )
 
 var (
 	errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxSize>>20)
+	errTooDense = fmt.Errorf("has more keys and values than the limit of about %d: split it", maxValues)
 	errTooDeep  = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
 )
 
@@ -74,6 +77,9 @@ func Read(name string, r io.Reader) ([]Object, error) {
 	text, err := readText(r)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if estimateValues(text) > maxValues {
+		return nil, fmt.Errorf("%s: %w", name, errTooDense)
 	}
 	documents, err := parse(name, text)
 	if err != nil {
