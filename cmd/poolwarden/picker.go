@@ -1,15 +1,14 @@
 package main
 
 import (
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
-	inferenceclient "sigs.k8s.io/gateway-api-inference-extension/client-go/clientset/versioned"
 
 	"github.com/poolwarden/poolwarden/internal/picker"
 )
@@ -34,10 +33,11 @@ func newPickerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			clients, err := newPickerClients(config)
+			clients, err := picker.NewClients(config, picker.DefaultPatience)
 			if err != nil {
 				return err
 			}
+			options.MemoryLimit = tunePickerMemory()
 			return picker.Run(cmd.Context(), clients, options)
 		},
 	}
@@ -73,10 +73,13 @@ func addIgnoredFlags(flags *pflag.FlagSet) {
 	flags.Lookup("zap-devel").NoOptDefVal = "true"
 }
 
-func newPickerClients(config *rest.Config) (clients picker.Clients, err error) {
-	if clients.Kubernetes, err = kubernetes.NewForConfig(config); err != nil {
-		return clients, err
+// tunePickerMemory sets what the environment has not, and returns the runtime's memory limit.
+func tunePickerMemory() int64 {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400) // the live heap is so small that the default collects it many times a second
 	}
-	clients.Inference, err = inferenceclient.NewForConfig(config)
-	return clients, err
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(picker.DefaultMemoryLimit)
+	}
+	return debug.SetMemoryLimit(-1)
 }

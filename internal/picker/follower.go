@@ -4,26 +4,19 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
-	inferenceclient "sigs.k8s.io/gateway-api-inference-extension/client-go/clientset/versioned"
 
 	"github.com/poolwarden/poolwarden/datastore"
 )
-
-// Clients reach the API server.
-type Clients struct {
-	Kubernetes kubernetes.Interface
-	Inference  inferenceclient.Interface
-}
 
 // follower keeps the snapshot of one pool, and watches nothing but that pool
 // and its endpoints.
@@ -34,7 +27,7 @@ type Clients struct {
 type follower struct {
 	clients Clients
 	options Options
-	// setReady learns whether there is a snapshot to pick from.
+	// setReady learns whether there is a snapshot to pick from, and watches to keep it current.
 	setReady func(bool)
 
 	serving atomic.Pointer[runningSource]
@@ -74,7 +67,9 @@ func (f *follower) run(ctx context.Context) {
 	pools := make(chan *inferencev1.InferencePool)
 	f.running.Go(func() { f.watchPool(ctx, pools) })
 	logger.Info("Waiting for the pool")
-	for {
+	for recheck := time.Tick(time.Second); ; {
+		_, stale := f.clients.watches.state()
+		f.setReady(f.serving.Load() != nil && !stale)
 		var synced <-chan struct{}
 		if f.pending != nil {
 			synced = f.pending.Synced()
@@ -82,6 +77,7 @@ func (f *follower) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-recheck:
 		case <-synced:
 			logger.Info("Serving the pool", "source", f.options.EndpointSource, "endpoints", f.pending.Snapshot(f.options.Pool).Total)
 			f.serve(f.pending)
@@ -98,10 +94,7 @@ func (f *follower) run(ctx context.Context) {
 	}
 }
 
-func (f *follower) serve(source *runningSource) {
-	f.serving.Swap(source).stop()
-	f.setReady(source != nil)
-}
+func (f *follower) serve(source *runningSource) { f.serving.Swap(source).stop() }
 
 func (f *follower) prepare(source *runningSource) {
 	f.pending.stop()
@@ -129,9 +122,9 @@ func (f *follower) setPool(ctx context.Context, pool *inferencev1.InferencePool)
 func (f *follower) startSource(ctx context.Context, podLabels labels.Set) *runningSource {
 	source, pool := &runningSource{podLabels: podLabels}, f.options.Pool
 	if f.options.EndpointSource == FromSlices {
-		source.Source = datastore.NewSliceSource(f.clients.Kubernetes, datastore.SliceOptions{Namespace: pool.Namespace, Pool: pool.Name, Zone: f.options.Zone})
+		source.Source = datastore.NewSliceSource(f.clients.kubernetes, datastore.SliceOptions{Namespace: pool.Namespace, Pool: pool.Name, Zone: f.options.Zone})
 	} else {
-		source.Source = datastore.NewPodSource(f.clients.Kubernetes, datastore.PodOptions{Namespace: pool.Namespace, Labels: podLabels})
+		source.Source = datastore.NewPodSource(f.clients.kubernetes, datastore.PodOptions{Namespace: pool.Namespace, Labels: podLabels})
 	}
 	ctx, source.cancel = context.WithCancel(ctx)
 	f.running.Go(func() { source.Run(ctx) })
@@ -148,7 +141,7 @@ func (f *follower) watchPool(ctx context.Context, pools chan<- *inferencev1.Infe
 		case <-ctx.Done():
 		}
 	}
-	client := f.clients.Inference.InferenceV1().InferencePools(f.options.Pool.Namespace)
+	client := f.clients.inference.InferenceV1().InferencePools(f.options.Pool.Namespace)
 	byName := fields.OneTermEqualSelector(metav1.ObjectNameField, f.options.Pool.Name).String()
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: &inferencev1.InferencePool{},
@@ -161,7 +154,7 @@ func (f *follower) watchPool(ctx context.Context, pools chan<- *inferencev1.Infe
 				options.FieldSelector = byName
 				return client.Watch(ctx, options)
 			},
-		}, f.clients.Inference),
+		}, f.clients.inference),
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    send,
 			UpdateFunc: func(_, pool any) { send(pool) },

@@ -40,7 +40,7 @@ func validOptions(tb testing.TB) Options {
 	return Options{
 		Pool: types.NamespacedName{Namespace: "models", Name: "llama"}, PoolGroup: inferencev1.GroupName, EndpointSource: FromPods,
 		BindAddress: "127.0.0.1", GRPCPort: freePort(), HealthPort: freePort(), MetricsPort: freePort(),
-		SecureServing: true, DrainTimeout: time.Minute,
+		SecureServing: true, DrainTimeout: time.Minute, MemoryLimit: 1 << 30,
 	}
 }
 
@@ -68,7 +68,7 @@ func serve(tb testing.TB, pods int, options Options) *server {
 	ctx, terminate := context.WithCancel(tb.Context())
 	result := make(chan error, 1)
 	go func() {
-		result <- Run(ctx, Clients{kubernetes, inferencefake.NewSimpleClientset(fixture.Pool("models", "llama", ""))}, options)
+		result <- Run(ctx, Clients{kubernetes, inferencefake.NewSimpleClientset(fixture.Pool("models", "llama", "")), &watchHealth{}}, options)
 	}()
 	s.terminate, s.wait = terminate, sync.OnceValue(func() error { return <-result })
 	tb.Cleanup(func() { s.Expect(s.wait()).To(Succeed()) })

@@ -13,11 +13,12 @@ import (
 
 type metrics struct {
 	picked, unavailable prometheus.Counter
+	overloaded          prometheus.Counter
 	inFlight            prometheus.Gauge
 	handler             http.Handler
 }
 
-func newMetrics(snapshot func() *datastore.Snapshot) *metrics {
+func newMetrics(snapshot func() *datastore.Snapshot, watches *watchHealth) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(registry)
@@ -27,12 +28,17 @@ func newMetrics(snapshot func() *datastore.Snapshot) *metrics {
 		}
 		return 0
 	})
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "poolwarden_picker_watch_failing_seconds", Help: "How long a watch has been failing, or 0."}, func() float64 {
+		failingFor, _ := watches.state()
+		return failingFor.Seconds()
+	})
 	picks := factory.NewCounterVec(prometheus.CounterOpts{Name: "poolwarden_picker_picks_total", Help: "Requests answered, by result."}, []string{"result"})
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	return &metrics{
 		picked:      picks.WithLabelValues("picked"),
 		unavailable: picks.WithLabelValues("unavailable"),
+		overloaded:  factory.NewCounter(prometheus.CounterOpts{Name: "poolwarden_picker_overload_refusals_total", Help: "Streams and connections refused for lack of memory."}),
 		inFlight:    factory.NewGauge(prometheus.GaugeOpts{Name: "poolwarden_picker_requests_in_flight", Help: "Requests that were routed and have not finished."}),
 		handler:     mux,
 	}

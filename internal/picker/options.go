@@ -46,6 +46,8 @@ type Options struct {
 	// CertPath is a directory with tls.crt and tls.key, or empty for a self-signed certificate.
 	CertPath     string
 	DrainTimeout time.Duration
+	// MemoryLimit is the Go runtime's limit, in bytes. The picker refuses work that would not fit in it.
+	MemoryLimit int64
 }
 
 // Validate names the first flag that is wrong.

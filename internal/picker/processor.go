@@ -7,28 +7,34 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	filterv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/ext_proc/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
 
-// maxChunk stays under the 64 KiB that some proxies allow for a streamed chunk.
-const maxChunk = 60 << 10
+// maxChunk keeps an answer within gRPC's buffers of 32 KiB. The next size is 1 MiB.
+const maxChunk = 30 << 10
 
 // processor is the ext_proc service. The proxy opens one stream for each HTTP request.
 type processor struct {
 	balancer  *balancer
 	metrics   *metrics
+	memory    *memoryGuard
 	fallbacks int
 }
 
 func (p *processor) Process(stream extprocv3.ExternalProcessor_ProcessServer) error {
+	if p.memory.full() {
+		return p.memory.refuse()
+	}
+	wire, ok := grpc.ServerTransportStreamFromContext(stream.Context()).(wireStream)
+	if !ok {
+		return status.Error(codes.Internal, "this version of gRPC does not let the endpoint picker read its streams")
+	}
 	e := exchange{processor: p, stream: stream}
 	defer e.finish()
 	for {
-		message, err := stream.Recv()
-		if err == nil {
-			err = e.answer(message)
-		}
+		err := e.answerNext(wire)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -47,6 +53,23 @@ type exchange struct {
 	modes *extprocv3.ProtocolConfiguration
 	// load is where this request is counted, while it is in flight.
 	load *load
+}
+
+// answerNext reads one message, once there is room for it, and answers it.
+func (e *exchange) answerNext(wire wireStream) error {
+	size, err := nextSize(wire)
+	if err != nil {
+		return err
+	}
+	if err := e.memory.reserve(e.stream.Context(), size); err != nil {
+		return err
+	}
+	defer e.memory.release(size)
+	message, err := readMessage(wire, size)
+	if err != nil {
+		return err
+	}
+	return e.answer(message)
 }
 
 // answer returns io.EOF if the exchange needs no more messages.

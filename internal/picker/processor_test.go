@@ -103,6 +103,12 @@ func TestBodiesAndTrailersPass(t *testing.T) {
 	s.Expect(answer.GetRequestBody(), err).To(And(Not(BeNil()), HaveField("Response", BeNil())))
 }
 
+func TestMessageOverTheLimitIsRefused(t *testing.T) {
+	s := serve(t, 1, validOptions(t))
+	stream, _ := s.begin(t.Context())
+	s.Expect(stream.Ask(pickertest.RequestBody(make([]byte, maxMessage), true))).Error().To(MatchError(ContainSubstring("limit of 32 MiB")))
+}
+
 // BenchmarkRequest includes the client, and TLS over loopback.
 func BenchmarkRequest(b *testing.B) {
 	s := serve(b, 100, validOptions(b))

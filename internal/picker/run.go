@@ -35,8 +35,9 @@ func Run(ctx context.Context, clients Clients, options Options) error {
 
 	probes := newProbes()
 	follower := &follower{clients: clients, options: options, setReady: probes.setReady}
-	metrics := newMetrics(follower.snapshot)
-	pickServer := newPickServer(security, &processor{balancer: &balancer{snapshot: follower.snapshot}, metrics: metrics, fallbacks: options.Fallbacks})
+	metrics := newMetrics(follower.snapshot, clients.watches)
+	memory := newMemoryGuard(options.MemoryLimit, metrics.overloaded)
+	pickServer := newPickServer(security, &processor{balancer: &balancer{snapshot: follower.snapshot}, metrics: metrics, memory: memory, fallbacks: options.Fallbacks})
 	healthServer := grpc.NewServer()
 	healthv1.RegisterHealthServer(healthServer, probes.server)
 	if options.HealthChecking {
@@ -47,10 +48,11 @@ func Run(ctx context.Context, clients Clients, options Options) error {
 	// The watches outlive ctx: a stream that is open during the drain may still need a pick.
 	untilDrained, drained := context.WithCancel(context.WithoutCancel(ctx))
 	defer drained()
+	memory.measure(untilDrained)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { follower.run(untilDrained); return nil })
 	group.Go(func() error { return renewCertificate(untilDrained) })
-	group.Go(func() error { return unlessStopped(pickServer.Serve(ports.picks)) })
+	group.Go(func() error { return unlessStopped(pickServer.Serve(guardedListener{ports.picks, memory})) })
 	group.Go(func() error { return unlessStopped(healthServer.Serve(ports.health)) })
 	if ports.metrics != nil {
 		group.Go(func() error { return unlessStopped(metricsServer.Serve(ports.metrics)) })
@@ -76,10 +78,8 @@ func newPickServer(security credentials.TransportCredentials, processor *process
 		// Every HTTP request is a stream. Reusing goroutines saves growing a new stack for each.
 		grpc.NumStreamWorkers(128),
 		// Fixed windows turn off the pings that estimate bandwidth, up to one for each message.
-		grpc.StaticStreamWindowSize(1<<20),
+		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(16<<20),
-		// A proxy in buffered mode sends a whole body as one message.
-		grpc.MaxRecvMsgSize(32<<20),
 		// By default, gRPC hangs up on a proxy that pings more often than every five minutes.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		// A proxy that vanished must not leave its requests counted as in flight for hours.

@@ -61,6 +61,24 @@ func (l *lab) readyUntilPicked(picker *pickertest.Picker, pool client.ObjectKey,
 	})
 }
 
+func BenchmarkPickerMemory(b *testing.B) {
+	inLab(b, func(l *lab) {
+		pool := l.servingPool()
+		const streams, body = 200, 2 << 20
+		for _, load := range []struct {
+			shape   string
+			message int
+		}{{"whole", body}, {"in chunks", 64 << 10}} {
+			picker := l.startPicker(pickertest.Poolwarden, pool)
+			served, err := picker.Flood(l.ctx, streams, body, load.message)
+			l.Expect(err).NotTo(HaveOccurred())
+			limit("200 streams with 2 MiB bodies sent "+load.shape+", peak RSS of the picker",
+				l.mebibytes(picker.Process, "VmHWM"), "MiB", fmt.Sprintf("%d served, %d refused", served, streams-served), 128)
+			picker.Close()
+		}
+	})
+}
+
 func BenchmarkPicker(b *testing.B) {
 	inLab(b, func(l *lab) {
 		pool := l.servingPool()
