@@ -20,7 +20,7 @@ const (
 func decode(encoded []byte) (*extprocv3.ProcessingRequest, error) {
 	message := &extprocv3.ProcessingRequest{}
 	number, part, err := unmarshalExcept(encoded, message, requestHeadersField, responseHeadersField, requestBodyField, responseBodyField)
-	switch number {
+	switch number { //nolint:exhaustive // the other fields are decoded already
 	case requestHeadersField:
 		headers := &extprocv3.HttpHeaders{}
 		_, _, err = unmarshalExcept(part, headers, contentField)
