@@ -41,8 +41,10 @@ func untilTakeover(lease *coordinationv1.Lease) time.Duration {
 	return remaining(lease, time.Now()) + reactionTime
 }
 
-// untilRenewal returns the time within which a leader renews the Lease, which it does 7.5 times in a term.
-func untilRenewal(lease *coordinationv1.Lease) time.Duration { return term(lease) / 5 }
+// untilRenewal returns what is left of the first fifth of the term. A live leader renews the Lease sooner than that.
+func untilRenewal(lease *coordinationv1.Lease) time.Duration {
+	return max(0, remaining(lease, time.Now())-term(lease)*4/5)
+}
 
 // remaining returns how much of its holder's term is left, which is never more than one term however the clocks differ.
 func remaining(lease *coordinationv1.Lease, now time.Time) time.Duration {

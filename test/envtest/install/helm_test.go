@@ -58,7 +58,7 @@ func TestHelmFromTrialToUninstall(t *testing.T) {
 	expectRestricted(s, job.Spec.Template.Spec)
 
 	// The operator still runs, with no right left to renew or release the Lease.
-	s.Expect(runJob(s, job)).To(And(ContainSubstring("operator for 3s."), ContainSubstring("InferencePool %s/held\n", s.Namespace)))
+	s.Expect(runJob(s, job)).To(And(MatchRegexp(`operator for [0-3]s\.`), ContainSubstring("InferencePool %s/held\n", s.Namespace)))
 	s.Eventually(uninstalled).Should(Receive(Succeed()))
 	s.AwaitGone(held)
 	w.expectAsBefore()
