@@ -53,8 +53,8 @@ tools: ## Fetch the programs that the tests run.
 .PHONY: generate
 generate: ## Regenerate the deep-copy code, the CRD, the role, the webhook rules and the chart's copies.
 	go run ./hack/generate
-	"$$(hack/tool.sh controller-gen)" object crd rbac:roleName=poolwarden paths='{./api/...,./controllers/...,./internal/...}' \
-		output:crd:dir=config/crd output:rbac:dir=config/rbac
+	"$$(hack/tool.sh controller-gen)" object crd paths=./api/... output:crd:dir=config/crd
+	"$$(hack/tool.sh controller-gen)" rbac:roleName=poolwarden paths='{./controllers/...,./internal/...}' output:rbac:dir=config/rbac
 	@$(MAKE) --no-print-directory chart
 
 .PHONY: lint

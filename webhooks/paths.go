@@ -1,10 +1,21 @@
 package webhooks
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"reflect"
+	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
+	admissionv1 "k8s.io/api/admission/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/policy"
 )
 
 // pathTimeout is below the 3 seconds after which the API server admits the request without a word.

@@ -2,8 +2,10 @@ package webhooks
 
 import (
 	"context"
+	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -26,7 +28,9 @@ func (h *Handlers) references(ctx context.Context, review admission.Request) (ad
 	if err != nil {
 		return admission.Response{}, err
 	}
-	applied := slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Operation == metav1.ManagedFieldsOperationApply })
+	applied := slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Operation == metav1.ManagedFieldsOperationApply
+	})
 	request := policy.WriteRequest{Object: kind.Summarize(object), Preview: applied && ptr.Deref(review.DryRun, false), Restored: object.GetLabels()[restoreLabel] != ""}
 	if review.Operation == admissionv1.Update {
 		if request.Old, err = decodeNode(kind, "oldObject", review.OldObject); err != nil {

@@ -3,6 +3,8 @@ package webhooks
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +22,7 @@ import (
 	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // noteInterval is the least time between two notes about one object. Tools retry a

@@ -7,7 +7,8 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# What a delete does to an object in use, where no annotation says: refuse, hold or none.
+# What a delete does to an object in use, where no annotation says: strict, refuse, hold or none.
+# strict guards the whole serving path, and refuse only pools and picker Services.
 defaultProtection: refuse
 # Whether a mistaken new reference draws a warning or is refused: warn or enforce.
 referenceValidation: warn

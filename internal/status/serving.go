@@ -1,5 +1,16 @@
 package status
 
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/policy"
+	"github.com/poolwarden/poolwarden/internal/text"
+)
+
 // serving returns a pool's problems, the root cause first, and its Serving condition.
 func serving(g graph.Graph, f Facts) ([]v1alpha1.Problem, metav1.Condition) {
 	problems := graph.Problems(graph.Over(g).Observe(f.Pool, f.Endpoints), f.Pool)

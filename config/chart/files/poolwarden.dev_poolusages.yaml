@@ -47,6 +47,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Serving")].status
+      name: Serving
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -80,7 +83,8 @@ spec:
                   conditions are InUse (a route, a pin or an export needs the pool),
                   DeletionBlocked (a delete is held, or was refused in the last 15 minutes),
                   ResolvedRefs (the picker reference resolves), PickerReady, EndpointsReady,
-                  ShadowServiceReady, and Ready (ResolvedRefs, PickerReady and EndpointsReady).
+                  ShadowServiceReady, Ready (ResolvedRefs, PickerReady and EndpointsReady),
+                  and Serving (no problem is known that would make its requests fail).
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -177,11 +181,12 @@ spec:
                 x-kubernetes-list-type: atomic
               mode:
                 description: |-
-                  mode is what a delete does while the pool is in use: "refuse" rejects it,
+                  mode is what a delete does while the pool is in use: "strict" and "refuse" reject it,
                   "hold" keeps the pool Terminating, "none" lets it go. It comes from the
                   poolwarden.dev/protection annotation of the pool, else of its namespace,
                   else from the operator's default.
                 enum:
+                - strict
                 - refuse
                 - hold
                 - none
@@ -223,6 +228,51 @@ spec:
               poolUID:
                 description: poolUID is the UID of the pool that this status describes.
                 type: string
+              problems:
+                description: problems lists the first 8 reasons why a request would
+                  fail, the root cause first.
+                items:
+                  description: Problem is one reason why a request would fail.
+                  properties:
+                    fix:
+                      description: fix says what to do about it.
+                      type: string
+                    message:
+                      description: message gives the values that disagree.
+                      type: string
+                    object:
+                      description: object is the one at fault, or the one that is
+                        missing.
+                      properties:
+                        kind:
+                          description: kind is the object's kind.
+                          type: string
+                        name:
+                          description: name is the object's name.
+                          type: string
+                        namespace:
+                          description: namespace is the object's namespace.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    reason:
+                      description: reason is a stable name for the kind of problem.
+                      type: string
+                    suspicion:
+                      description: suspicion is set if requests may well succeed all
+                        the same. It turns no condition False.
+                      type: boolean
+                  required:
+                  - fix
+                  - message
+                  - object
+                  - reason
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               referenceCount:
                 description: referenceCount is the exact number of routes that use
                   the pool.
