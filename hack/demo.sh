@@ -8,7 +8,7 @@ go build -o bin/ ./cmd/... ./hack/playground
 PLAYGROUND_DIR=$(mktemp -d)
 export PLAYGROUND_DIR KUBECONFIG=$PLAYGROUND_DIR/kubeconfig PATH=$PLAYGROUND_DIR:$PWD/bin:$PATH
 trap 'bin/playground down' EXIT
-bin/playground up | sed -n 1p
+bin/playground up --default-protection=strict | sed -n 1p
 
 say() { printf '\n# %s\n' "$*"; }
 
@@ -27,16 +27,36 @@ step() {
 
 await() { kubectl wait --timeout=60s "$@" >/dev/null; }
 
-say "A picker Service, a pool, and a route that uses the pool."
-step ok 'chat created' kubectl apply -f config/samples/picker-service.yaml -f config/samples/pool.yaml -f config/samples/route.yaml
+# No kubelet runs here, so the demo reports a Deployment ready in its place.
+ready() { kubectl patch "deployment/$1" --subresource=status --type=merge -p '{"status":{"replicas":1,"readyReplicas":1}}' >/dev/null; }
+serving() { await --for=jsonpath='{.status.conditions[?(@.type=="Serving")].reason}'="$1" poolusage/llama; }
+
+say "A model: its servers, its picker, a pool, a Gateway and a route."
+step ok 'rolebinding.*created' kubectl apply -k config/samples/picker
+step ok 'chat created' kubectl apply -f config/samples/model-servers.yaml -f config/samples/pool.yaml -f config/samples/gateway.yaml -f config/samples/route.yaml
+ready llama
+ready llama-epp
 await --for=create poolusage/llama
 await --for=condition=InUse poolusage/llama service/llama-epp
-step ok 'llama +refuse +True +1 +False' kubectl get poolusages
+serving NoProblemFound
+# The API server takes a moment to start asking about a new path.
+for _ in {1..100}; do
+  kubectl delete deployment llama --dry-run=server &>/dev/null || break
+  sleep 0.1
+done
+step ok 'llama +strict +True +1 +False' kubectl get poolusages
 
-say "A wrong delete is refused, and traffic is untouched."
+say "No single command takes the model offline."
+step fails 'without a ready model server' kubectl delete deployment llama
+step fails 'right to read' kubectl delete rolebinding llama-epp
 step fails 'HTTPRoute default/chat' kubectl delete inferencepool llama
-await --for=condition=DeletionBlocked poolusage/llama
-step ok 'llama +refuse +True +1 +True' kubectl get poolusages
+
+say "An edit is quick to undo, so it draws a warning, and the cause is named."
+step ok 'which has app=llama' kubectl patch inferencepool llama --type=merge -p '{"spec":{"selector":{"matchLabels":{"app":"lama"}}}}'
+serving SelectorMatchesNothing
+step ok 'SelectorMatchesNothing' kubectl poolwarden why httproute/chat
+step ok configured kubectl apply -f config/samples/pool.yaml
+serving NoProblemFound
 
 say "A mistyped reference is pointed out."
 step ok 'Write \{group: inference.networking.k8s.io' kubectl apply -f config/samples/mistyped-route.yaml
@@ -47,9 +67,10 @@ step ok 'is held until' kubectl delete inferencepool llama --wait=false
 await --for=jsonpath='{.status.conditions[?(@.type=="DeletionBlocked")].reason}'=Held poolusage/llama
 step ok 'httproute/chat' kubectl poolwarden why inferencepool/llama
 
-say "The pool goes with its last route."
+say "To remove the route retires the model: the pool goes, and the rest may follow."
 step ok deleted kubectl delete -f config/samples/route.yaml
 await --for=delete inferencepool/llama poolusage/llama
+step ok deleted kubectl delete deployment llama llama-epp
 step ok 'No resources found' kubectl get inferencepools,poolusages
 
 say "Every step turned out as described."

@@ -171,6 +171,15 @@ func BenchmarkFirstStart(b *testing.B) {
 		l.addEndpoints(f)
 		l.rest()
 		limit("Memory with those and 10,000 endpoints, peak RSS", l.mebibytes(operator.Process, "VmHWM"), "MiB", "", 100)
+		l.each(2*len(f.pools), func(i int) error {
+			app, port := name("pool", i/2), int32(fixture.TargetPort)
+			if i%2 == 1 {
+				app, port = name("epp", i/2), fixture.PickerPort
+			}
+			return fixture.CreateWithStatus(l.ctx, l.client, fixture.Deployment(l.Namespace, app, app, port))
+		})
+		l.rest()
+		limit("Memory with 2,000 workloads as well, peak RSS", l.mebibytes(operator.Process, "VmHWM"), "MiB", "", 110)
 		b.Logf("RSS is now %.1f MiB, of which %.1f MiB is the program's own file", l.mebibytes(operator.Process, "VmRSS"), l.mebibytes(operator.Process, "RssFile"))
 		l.Expect(operator.Stop()).To(Succeed())
 		limit("Writes across a restart and 30 s at rest, but for the Lease", float64(l.writesAcrossRestart(operator.WebhookPort)), "writes", "", 0)

@@ -43,7 +43,7 @@ func BenchmarkUnrelatedPods(b *testing.B) {
 	})
 }
 
-func BenchmarkUnrelatedServicesAndRoutes(b *testing.B) {
+func BenchmarkUnrelatedObjects(b *testing.B) {
 	inLab(b, func(l *lab) {
 		port, err := controlplane.FreePort(l.ctx)
 		l.Expect(err).NotTo(HaveOccurred())
@@ -71,7 +71,14 @@ func BenchmarkUnrelatedServicesAndRoutes(b *testing.B) {
 		l.createEach(unrelated, func(i int) client.Object {
 			return fixture.HTTPRoute(l.Namespace, name("web-frontend", i), fixture.Service(l.Namespace, name("web-frontend", i)))
 		})
+		withRoutes := liveHeap()
+		l.createEach(unrelated, func(i int) client.Object {
+			deployment := fixture.Deployment(l.Namespace, name("web-frontend", i), name("web-frontend", i), 80)
+			deployment.Spec.Template.Labels["app.kubernetes.io/managed-by"] = "Helm"
+			return deployment
+		})
 		limit("10,000 unrelated Services, heap for each", (withServices-empty)/unrelated, "bytes", "", 1024)
-		limit("10,000 unrelated routes, heap for each", (liveHeap()-withServices)/unrelated, "bytes", "", 1024)
+		limit("10,000 unrelated routes, heap for each", (withRoutes-withServices)/unrelated, "bytes", "", 1024)
+		limit("10,000 unrelated Deployments, heap for each", (liveHeap()-withRoutes)/unrelated, "bytes", "", 1024)
 	})
 }
