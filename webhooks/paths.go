@@ -26,15 +26,18 @@ func (h *Handlers) guardPath(ctx context.Context, review admission.Request) (adm
 	ctx, cancel := context.WithTimeout(ctx, pathTimeout)
 	defer cancel()
 	change, before, after, err := h.decodeChange(review)
-	if err != nil || before == nil {
-		return admission.Allowed(""), err
+	if err != nil {
+		// An error would refuse the request, as would happen to a kind that only a newer replica knows.
+		return respond(ctx, policy.GuardUnconfirmed(err)), nil
+	} else if before == nil {
+		return admission.Allowed(""), nil
 	}
 	var verdict policy.Verdict
 	if err := h.Live.Confirmed(ctx, change.Object.Kind.Guard.Reads, func(g graph.Graph) []kinds.Ref {
 		verdict = h.Policy.Guard(change, graph.Change(g, before, after))
 		return verdict.RestsOn
 	}); err != nil {
-		verdict = policy.GuardUnconfirmed(change.Object.Ref, err)
+		verdict = policy.GuardUnconfirmed(err)
 	}
 	if !ptr.Deref(review.DryRun, false) {
 		h.Refusals.RecordChange(change, verdict)
@@ -47,20 +50,20 @@ func (h *Handlers) guardPath(ctx context.Context, review admission.Request) (adm
 func (h *Handlers) decodeChange(review admission.Request) (change policy.Change, before, after kinds.Node, err error) {
 	change = policy.Change{Action: policy.Delete, Subresource: review.SubResource != "", Now: time.Now()}
 	change.Username = review.UserInfo.Username
-	guarded := kinds.Where(func(kind *kinds.Kind) bool {
-		return kind.Group == review.Resource.Group && kind.Plural == review.Resource.Resource && kind.Guard.OnDelete+kind.Guard.OnEdit != ""
+	known := kinds.Where(func(kind *kinds.Kind) bool {
+		return kind.Group == review.Resource.Group && kind.Plural == review.Resource.Resource
 	})
 	switch {
-	case len(guarded) == 0:
+	case len(known) == 0:
 		err = fmt.Errorf("this webhook does not judge resource %q", review.Resource.Resource)
 	case change.Subresource:
-		before, after, err = h.decodeScale(guarded[0], review)
+		before, after, err = h.decodeScale(known[0], review)
 	case review.Operation == admissionv1.Delete:
-		if before, err = decodeNode(guarded[0], "oldObject", review.OldObject); err == nil {
+		if before, err = decodeNode(known[0], "oldObject", review.OldObject); err == nil {
 			change.DeleteRequest, err = decodeDeleteRequest(review)
 		}
 	default:
-		before, after, err = decodeEdit(guarded[0], review)
+		before, after, err = decodeEdit(known[0], review)
 	}
 	if err != nil || before == nil {
 		return change, nil, nil, err

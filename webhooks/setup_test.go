@@ -10,7 +10,9 @@ import (
 
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/poolwarden/poolwarden/internal/kinds"
@@ -21,6 +23,16 @@ var groups = map[string]string{"InferencePool": kinds.PoolKind.Group, "HTTPRoute
 func review(operation, kind, fields string) string {
 	return fmt.Sprintf(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview",
 		"request":{"uid":"1","operation":%q,"kind":{"group":%q,"kind":%q},%s}}`, operation, groups[kind], kind, fields)
+}
+
+func TestAPathReviewThatCannotBeReadIsAdmitted(t *testing.T) {
+	g := NewWithT(t)
+	response, err := new(Handlers).guardPath(t.Context(), admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{
+		Resource: metav1.GroupVersionResource{Group: "example.com", Resource: "newerkinds"},
+	}})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(response.Allowed).To(BeTrue())
+	g.Expect(response.Warnings).To(ConsistOf(ContainSubstring("newerkinds")))
 }
 
 // The handlers have nothing to read from, so one that went on would panic, and answer 500.

@@ -87,7 +87,9 @@ func (s *source) observe(ctx context.Context, err error) Access {
 	case errors.Is(err, errAbsent):
 		s.access = Access{Absent: true}
 	case IsLasting(err):
-		s.access = Access{Err: err, Skipped: s.client.kind.Optional && !s.everRead && apierrors.IsForbidden(err)}
+		// A referrer in an unknown version may hold users, so only a missing right excuses it.
+		kind := s.client.kind
+		s.access = Access{Err: err, Skipped: kind.Optional && !s.everRead && (apierrors.IsForbidden(err) || kind.Referrer == nil)}
 	}
 	now := s.access
 	s.mu.Unlock()
@@ -95,7 +97,7 @@ func (s *source) observe(ctx context.Context, err error) Access {
 	if resource := s.client.kind.CRD().Name; now.Absent && !before.Absent {
 		klog.FromContext(ctx).Info("A CRD is not installed; it has no objects until it is", "crd", resource)
 	} else if now.Skipped && !before.Skipped {
-		klog.FromContext(ctx).Error(err, "A kind is skipped until the operator's role allows get, list and watch on it", "resource", resource)
+		klog.FromContext(ctx).Error(err, "A kind is skipped until the operator can get, list and watch it", "resource", resource)
 	}
 	if (before.Err == nil) != (now.Err == nil) {
 		for _, handle := range handlers {

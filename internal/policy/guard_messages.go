@@ -127,8 +127,8 @@ func pathWarnings(change Change, cuts []cut, because string) []string {
 }
 
 // GuardUnconfirmed admits a change that could not be judged, because these guards fail open.
-func GuardUnconfirmed(object kinds.Ref, cause error) Verdict {
-	return Verdict{Outcome: Allow, Warnings: []string{text.OneLine(fmt.Sprintf("poolwarden could not tell whether this change to %s cuts a route: %v", object, cause))}}
+func GuardUnconfirmed(cause error) Verdict {
+	return Verdict{Outcome: Allow, Warnings: []string{text.OneLine("poolwarden could not tell whether this change cuts a route: " + cause.Error())}}
 }
 
 // Undo words the old values of an edit, which a JSON patch from the new object to the old one holds.
