@@ -42,6 +42,10 @@ soak: tools ## Play random histories under faults. SEED, OPERATIONS, FAULTS, SHR
 	GOGC=400 go test -count=1 -v -timeout 90m -artifacts -outputdir $(CURDIR)/bin -run '^TestHistories$$' ./test/envtest/faults \
 		-seed $(or $(SEED),0) -operations $(or $(OPERATIONS),20000) -faults $(or $(FAULTS),1000) -shrink $(or $(SHRINK),10m)
 
+.PHONY: verify
+verify: ## Model-check the release protocol. It needs spin and a C compiler.
+	@test/model/verify.sh
+
 .PHONY: bench
 bench: tools ## Measure poolwarden against its peers, in about 9 minutes. ONLY=Release runs a part.
 	go test -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x -timeout 60m -v ./test/bench
