@@ -18,7 +18,7 @@ go build -o bin/ ./cmd/kubectl-poolwarden
 
 export PATH=$PWD/bin:$PATH E2E_RELEASED_CHART=$work/released-chart
 # The tests mostly wait, so more of them run at once than there are cores.
-tests=("$work/e2e.test" -test.v -test.parallel 4 -test.timeout 20m "$@")
+tests=("$work/e2e.test" -test.v -test.parallel 6 -test.timeout 20m "$@")
 
 if [[ -z ${E2E_KUBECONFIG:-} ]]; then
   hack/e2e/cluster.sh "$work/images" "${tests[@]}"

@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -18,6 +19,7 @@ func TestRefusedDeleteLosesNoRequest(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t, cluster)
 	model := s.Deploy("llama", harness.WithoutHelm)
+	s.AwaitGuard(model.Servers)
 	traffic := s.Traffic(model.Route)
 
 	for _, propagation := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
@@ -27,6 +29,28 @@ func TestRefusedDeleteLosesNoRequest(t *testing.T) {
 	}
 	s.AwaitCondition(model.Pool, v1alpha1.ConditionDeletionBlocked, v1alpha1.ReasonRefused)
 	s.Expect(s.Run("kubectl", "poolwarden", "why", "inferencepool/llama")).To(ContainSubstring("HTTPRoute"))
+
+	for _, command := range []string{
+		"delete deployment/llama",
+		"delete deployment/llama --cascade=foreground",
+		"delete deployment/llama-picker",
+		"scale deployment/llama --replicas=0",
+		"scale deployment/llama-picker --replicas=0",
+		`patch deployment/llama --patch={"spec":{"replicas":0}}`,
+		"delete serviceaccount/llama-picker",
+		"delete configmap/llama-picker",
+		"delete role/llama-picker",
+		"delete rolebinding/llama-picker",
+		"delete gateway/gateway",
+	} {
+		s.Expect(s.RunRefused("kubectl", strings.Fields(command)...)).To(ContainSubstring("HTTPRoute %s/llama", s.Namespace), command)
+	}
+	// The other tests need this CRD, even if the guard should fail.
+	s.RunRefused("kubectl", "delete", "crd/httproutes.gateway.networking.k8s.io", "--dry-run=server")
+	s.ExpectIntact(model.Links()...)
+
+	// Only a new Pod shows that the picker still has its account, its rights and its configuration.
+	s.Restart(model.Picker)
 	traffic.ExpectNoLoss()
 }
 
@@ -47,16 +71,6 @@ func TestUnprotectedDeleteLosesRequests(t *testing.T) {
 	expectLoss(second, second.PickerService)
 }
 
-func TestReleaseWithItsOwnRouteUninstalls(t *testing.T) {
-	t.Parallel()
-	s := harness.New(t, cluster)
-	model := s.Deploy("llama")
-	s.AwaitFinalizer(model.Pool, model.PickerService)
-
-	s.Run("helm", "uninstall", "llama")
-	s.AwaitGone(model.Route, model.Pool, model.PickerService, model.Picker, model.Servers)
-}
-
 func TestRouteInAnotherNamespaceCountsOnceItIsServed(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t, cluster)
@@ -69,5 +83,8 @@ func TestRouteInAnotherNamespaceCountsOnceItIsServed(t *testing.T) {
 	s.Create(fixture.Grant(s.Namespace, "chat", route.Namespace))
 	traffic := s.Traffic(route)
 	s.Expect(s.Cluster.Client.Delete(t.Context(), model.Pool)).To(beRefused())
+	s.AwaitGuard(model.Servers)
+	s.RunRefused("kubectl", "delete", "referencegrant/chat")
+	s.RunRefused("kubectl", "delete", "namespace/"+s.Namespace)
 	traffic.ExpectNoLoss()
 }

@@ -7,12 +7,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/poolwarden/poolwarden/test/e2e/harness"
 )
@@ -39,9 +37,4 @@ func run(m *testing.M) error {
 	return nil
 }
 
-// isRefusal tells the operator's refusal from a failed call, and from a delete that it could not judge.
-func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "is in use")
-}
-
-func beRefused() types.GomegaMatcher { return MatchError(isRefusal, "a refusal") }
+func beRefused() types.GomegaMatcher { return MatchError(harness.IsRefusal, "a refusal") }

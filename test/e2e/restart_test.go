@@ -51,7 +51,7 @@ func wantRefusal(outcome error) error {
 	switch {
 	case outcome == nil:
 		return errors.New("the delete of an object in use was admitted")
-	case isRefusal(outcome):
+	case harness.IsRefusal(outcome):
 		return nil
 	default:
 		return outcome

@@ -20,6 +20,7 @@ func TestUninstallLosesNoRequestAndLeavesNothing(t *testing.T) {
 	s.Expect(s.Traces()).To(ContainElements(
 		"InferencePool/llama", "PoolUsage/llama", "Service/llama-picker", "Service/"+v1alpha1.ShadowServiceName("llama"),
 		"Deployment/poolwarden", "Lease/poolwarden", "ClusterRole/poolwarden", "ValidatingWebhookConfiguration/poolwarden",
+		"ValidatingWebhookConfiguration/poolwarden-paths",
 	))
 	traffic := s.Traffic(model.Route)
 
@@ -29,7 +30,8 @@ func TestUninstallLosesNoRequestAndLeavesNothing(t *testing.T) {
 	s.Eventually(s.Traces).Should(BeEmpty())
 	traffic.ExpectNoLoss()
 
-	s.Delete(model.Pool)
-	s.Delete(model.PickerService)
-	s.AwaitGone(model.Pool, model.PickerService)
+	for _, link := range model.Links() {
+		s.Delete(link)
+	}
+	s.AwaitGone(model.Links()...)
 }

@@ -2,11 +2,14 @@ package harness
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -29,6 +32,14 @@ type Model struct {
 	RoleBinding    *rbacv1.RoleBinding
 }
 
+// Links returns all that the model's route needs, apart from its Gateway.
+func (m *Model) Links() []client.Object {
+	return []client.Object{m.Pool, m.Servers, m.PickerService, m.Picker, m.ConfigMap, m.ServiceAccount, m.Role, m.RoleBinding}
+}
+
+// ModelChart is the chart that every model is made from.
+var ModelChart = chartPath("model")
+
 // ModelOption changes how a model is deployed.
 type ModelOption func(*modelOptions)
 
@@ -44,14 +55,14 @@ func WithoutHelm(o *modelOptions) { o.withoutHelm = true }
 // WithoutRoute leaves the route out. Scenario.Route adds one from outside the release.
 func WithoutRoute(o *modelOptions) { o.withoutRoute = true }
 
+// WithValues passes assignments to Helm's --set. The chart's values.yaml says what there is.
+func WithValues(values ...string) ModelOption {
+	return func(o *modelOptions) { o.values = append(o.values, values...) }
+}
+
 // WithPoolwardenPicker runs `poolwarden picker`, which goes on serving a held pool, in place of the upstream one.
 func WithPoolwardenPicker(o *modelOptions) {
 	o.values = append(o.values, "pickerImage=localhost/poolwarden:e2e", "pickerArgs={picker}")
-}
-
-// WithReplicas sets the number of model servers, which is otherwise 1.
-func WithReplicas(replicas int) ModelOption {
-	return func(o *modelOptions) { o.values = append(o.values, fmt.Sprint("replicas=", replicas)) }
 }
 
 // Deploy installs a model as a Helm release of that name, and waits until it is ready.
@@ -69,19 +80,37 @@ func (s *Scenario) Launch(name string, options ...ModelOption) *Model {
 	for _, option := range options {
 		option(&o)
 	}
-	release := []string{name, chartPath("model"), fmt.Sprint("--set=route=", !o.withoutRoute)}
+	flags := []string{fmt.Sprint("--set=route=", !o.withoutRoute)}
 	for _, value := range o.values {
-		release = append(release, "--set", value)
+		flags = append(flags, "--set", value)
 	}
 	if o.withoutHelm {
-		manifests := s.Run("helm", append([]string{"template"}, release...)...)
-		s.Expect(s.Cluster.Run(s.T.Context(), manifests, "kubectl", "apply", "--namespace", s.Namespace, "--filename=-")).Error().NotTo(HaveOccurred())
+		s.Run("kubectl", "apply", "--filename", s.Render(name, flags...))
 	} else {
-		s.Run("helm", append([]string{"install"}, release...)...)
+		s.Run("helm", append([]string{"install", name, ModelChart}, flags...)...)
 	}
 
+	model := s.Model(name)
+	if o.withoutRoute {
+		model.Route = nil
+	}
+	return model
+}
+
+// Render writes a model's manifests to model.yaml in a new directory, and returns that file's path.
+func (s *Scenario) Render(name string, helmFlags ...string) string {
+	s.T.Helper()
+	manifests := s.Run("helm", append([]string{"template", name, ModelChart}, helmFlags...)...)
+	path := filepath.Join(s.T.TempDir(), "model.yaml")
+	s.Expect(os.WriteFile(path, []byte(manifests), 0o600)).To(Succeed())
+	return path
+}
+
+// Model names the objects of a model, and creates none.
+func (s *Scenario) Model(name string) *Model {
 	own, picker := s.named(name), s.named(name+"-picker")
-	model := &Model{
+	return &Model{
+		Route:          &gatewayv1.HTTPRoute{ObjectMeta: own},
 		Pool:           &inferencev1.InferencePool{ObjectMeta: own},
 		Servers:        &appsv1.Deployment{ObjectMeta: own},
 		PickerService:  &corev1.Service{ObjectMeta: picker},
@@ -91,10 +120,12 @@ func (s *Scenario) Launch(name string, options ...ModelOption) *Model {
 		Role:           &rbacv1.Role{ObjectMeta: picker},
 		RoleBinding:    &rbacv1.RoleBinding{ObjectMeta: picker},
 	}
-	if !o.withoutRoute {
-		model.Route = &gatewayv1.HTTPRoute{ObjectMeta: own}
-	}
-	return model
+}
+
+// LaunchServers installs a release of model servers alone, which join the pool of another release.
+func (s *Scenario) LaunchServers(name, pool string) *appsv1.Deployment {
+	s.T.Helper()
+	return s.Launch(name, WithoutRoute, WithValues("pool=false", "model="+pool)).Servers
 }
 
 // AwaitReady waits until each model's Pods are ready, and the operator has seen that.

@@ -4,6 +4,7 @@ import (
 	"os"
 
 	. "github.com/onsi/gomega"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,8 +18,8 @@ const (
 	operatorRelease  = "poolwarden"
 	operatorSelector = "app.kubernetes.io/name=poolwarden"
 
-	// The values of the README's install command, for each of the two images.
-	currentValues  = "image.repository=localhost/poolwarden,image.tag=e2e"
+	// The values of the README's install command, for each of the two versions.
+	currentValues  = "image.repository=localhost/poolwarden,image.tag=e2e,defaultProtection=strict"
 	releasedValues = "image.repository=localhost/poolwarden,image.tag=released"
 )
 
@@ -27,6 +28,11 @@ var currentChart = controlplane.Path("config", "chart")
 // Operator returns an object that names the operator's Deployment.
 func Operator() *appsv1.Deployment {
 	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: OperatorNamespace, Name: "poolwarden"}}
+}
+
+// PathWebhooks returns an object that names the second webhook configuration, which the operator fills in.
+func PathWebhooks() *registrationv1.ValidatingWebhookConfiguration {
+	return &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "poolwarden-paths"}}
 }
 
 // UpgradeOperator upgrades to the working tree as the install guide says, with more Helm arguments if any.

@@ -103,21 +103,6 @@ func (s *Scenario) describe(ctx context.Context, namespace string) {
 	}
 }
 
-// Try runs kubectl or helm in the scenario's namespace, and returns what it printed and whether
-// it failed. The working tree's plugin is on the path, as in Try("kubectl", "poolwarden", "status").
-func (s *Scenario) Try(tool string, args ...string) (string, error) {
-	// The flag comes last, because kubectl finds no plugin after one.
-	return s.Cluster.Run(s.T.Context(), "", tool, append(args, "--namespace", s.Namespace)...)
-}
-
-// Run is Try for a command that must succeed.
-func (s *Scenario) Run(tool string, args ...string) string {
-	s.T.Helper()
-	out, err := s.Try(tool, args...)
-	s.Expect(err).NotTo(HaveOccurred())
-	return out
-}
-
 // Route creates an HTTPRoute that belongs to no Helm release, and splits its requests evenly among pools.
 func (s *Scenario) Route(namespace, name string, pools ...metav1.Object) *gatewayv1.HTTPRoute {
 	s.T.Helper()
@@ -133,6 +118,15 @@ func (s *Scenario) Route(namespace, name string, pools ...metav1.Object) *gatewa
 func (s *Scenario) Annotate(object client.Object, key, value string) {
 	s.T.Helper()
 	s.Update(object, func() { fixture.Annotated(object, key, value) })
+}
+
+// ExpectIntact fails the test unless each object exists, and is not being deleted.
+func (s *Scenario) ExpectIntact(objects ...client.Object) {
+	s.T.Helper()
+	for _, object := range objects {
+		s.Expect(s.Refresh(object)).To(Succeed())
+		s.Expect(object.GetDeletionTimestamp()).To(BeNil(), "%T %s", object, object.GetName())
+	}
 }
 
 // AwaitRollout waits until each Deployment has only ready Pods of its latest template.

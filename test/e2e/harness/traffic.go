@@ -24,11 +24,26 @@ const (
 // Traffic waits until a route or a pool serves, and then keeps sending it requests.
 func (s *Scenario) Traffic(target client.Object) *Load {
 	s.T.Helper()
-	s.Eventually(s.Request).WithArguments(target).ShouldNot(BeEmpty())
+	s.AwaitAnswer(target)
 	return s.Repeat("requests to "+target.GetName(), trafficWorkers, trafficInterval, func(ctx context.Context) error {
 		_, err := s.cluster.request(ctx, target)
 		return err
 	})
+}
+
+// AwaitAnswer waits until a route or a pool answers a request.
+func (s *Scenario) AwaitAnswer(target client.Object) {
+	s.T.Helper()
+	s.Eventually(s.Request).WithArguments(target).ShouldNot(BeEmpty())
+}
+
+// AwaitOutage waits until the gateway fails a request to a route or a pool.
+func (s *Scenario) AwaitOutage(target client.Object) {
+	s.T.Helper()
+	s.Eventually(func() error {
+		_, err := s.Request(target)
+		return err
+	}).Should(MatchError(HavePrefix("503")))
 }
 
 // Request sends one request to a route, or straight to a pool. It returns the name

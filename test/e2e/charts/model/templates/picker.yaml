@@ -1,4 +1,6 @@
+{{- if .Values.pool }}
 {{- $name := print .Release.Name "-picker" }}
+{{- $configMap := .Values.configMapName | default $name }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -13,6 +15,7 @@ kind: Deployment
 metadata:
   name: {{ $name }}
 spec:
+  strategy: {type: {{ .Values.pickerStrategy }}}
   selector:
     matchLabels: {app: {{ $name }}}
   template:
@@ -29,7 +32,7 @@ spec:
             {{- range .Values.pickerArgs }}
             - {{ quote . }}
             {{- end }}
-            - --pool-name={{ .Release.Name }}
+            - --pool-name={{ .Values.pickerPool | default .Release.Name }}
             - --pool-namespace={{ .Release.Namespace }}
             - --secure-serving=false
           ports:
@@ -41,13 +44,13 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /config}
       volumes:
-        - {name: config, configMap: {name: {{ $name }}}}
+        - {name: config, configMap: {name: {{ $configMap }}}}
 ---
 # As with a production picker's configuration, no new Pod starts without it.
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ $name }}
+  name: {{ $configMap }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -65,7 +68,8 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ $name }}
+  name: {{ .Values.roleBindingName | default $name }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace }}}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if .Values.servers }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -8,7 +9,7 @@ spec:
     matchLabels: {app: {{ .Release.Name }}}
   template:
     metadata:
-      labels: {app: {{ .Release.Name }}}
+      labels: {app: {{ .Release.Name }}, model: {{ .Values.model | default .Release.Name }}}
     spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 5
@@ -16,9 +17,11 @@ spec:
         - name: server
           image: localhost/modelserver:e2e
           {{- include "model.container" . | nindent 10 }}
+          args: {{ toJson .Values.serverArgs }}
           ports:
             - containerPort: 8000
           readinessProbe:
             httpGet: {port: 8000}
             periodSeconds: 1
             timeoutSeconds: 10
+{{- end }}
