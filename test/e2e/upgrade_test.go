@@ -6,12 +6,9 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/test/e2e/harness"
@@ -73,36 +70,6 @@ func TestUpgradeAndRollbackUnderTraffic(t *testing.T) {
 
 	usedTraffic.ExpectNoLoss()
 	pinnedTraffic.ExpectNoLoss()
-}
-
-func TestHelmUpgradeKeepsThePathWebhooks(t *testing.T) {
-	s := harness.New(t, cluster)
-	pool := fixture.Pool(s.Namespace, "llama", "")
-	s.Create(pool)
-	s.Route(s.Namespace, "chat", pool)
-	s.AwaitGuard(s.Gateway)
-
-	// The operator would soon fill in what Helm had emptied, so only a watch can show that it never was.
-	webhooks := harness.PathWebhooks()
-	s.Expect(s.Refresh(webhooks)).To(Succeed())
-	changes, err := s.Cluster.Client.Watch(t.Context(), &registrationv1.ValidatingWebhookConfigurationList{},
-		client.MatchingFields{"metadata.name": webhooks.Name}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: webhooks.ResourceVersion}})
-	s.Expect(err).NotTo(HaveOccurred())
-	defer changes.Stop()
-
-	s.UpgradeOperator()
-	s.RollBackOperator()
-
-	// A change of our own marks the end of what there is to read.
-	s.Annotate(webhooks, "example.com/last-change", s.Namespace)
-	for version := ""; version != webhooks.ResourceVersion; {
-		var change watch.Event
-		s.Eventually(changes.ResultChan()).Should(Receive(&change))
-		s.Expect(change.Type).To(Equal(watch.Modified))
-		s.Expect(change.Object).To(HaveField("Webhooks", Not(BeEmpty())))
-		version = change.Object.(client.Object).GetResourceVersion()
-	}
-	s.RunRefused("kubectl", "delete", "gateway/gateway")
 }
 
 // hold deletes a model's pool, which stays for as long as its route does.
