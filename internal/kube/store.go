@@ -47,14 +47,15 @@ func (s *Server) NewStore(kind *kinds.Kind, selector string, summarize func(kind
 }
 
 func newStore(from cache.ListerWatcher, kind *kinds.Kind, summarize func(kinds.APIObject) kinds.Node) *Store {
-	informer := cache.NewSharedIndexInformer(from, kind.New(), 0, cache.Indexers{indexName: func(item any) ([]string, error) {
+	indexers := cache.Indexers{indexName: func(item any) ([]string, error) {
 		if wanted, ok := item.(probe); ok {
 			return wanted, nil
 		}
 		node := nodeOf(item)
 		// A namespace's name has no space, so it cannot be mistaken for the key of an edge.
 		return append(edgeKeys(node.Edges()), node.Meta().Namespace), nil
-	}})
+	}}
+	informer := cache.NewSharedIndexInformerWithOptions(from, kind.New(), cache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: kind.CRD().Name})
 	utilruntime.Must(informer.SetTransform(func(item any) (any, error) {
 		if object, ok := item.(kinds.APIObject); ok {
 			return &entry{summarize(object)}, nil

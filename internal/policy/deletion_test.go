@@ -55,6 +55,11 @@ func TestDelete(t *testing.T) {
 		{"the same by orphaning", orphan, picker(used, terminating), refuse, "Terminating already"},
 
 		{"same release", person, picker(chart, route("a", chart), route("b", chart)), hold, "same Helm release"},
+		{"same release, strict", person, picker(mode("strict"), chart, route("a", chart)), hold, "same Helm release"},
+		{"same release, foreground", foreground, picker(chart, route("a", chart)), hold, "traffic to the picker stops now"},
+		{"same release, foreground, strict", foreground, picker(mode("strict"), chart, route("a", chart)), refuse, "cost it its EndpointSlices"},
+		{"same release, a pinned route", person, picker(chart, route("a", chart, hasPin)), hold, "same Helm release"},
+		{"same release, a pinned route, strict", person, picker(mode("strict"), chart, route("a", chart, hasPin)), refuse, inUse},
 		{"same release, a pool", person, pool(chart, route("a", chart)), refuse, "helm rollback llama REVISION -n models"},
 		{"same release but one route", person, picker(chart, route("a", chart), route("b")), refuse, inUse},
 		{"another release", person, picker(chart, route("a", release("models", "other"))), refuse, inUse},

@@ -88,6 +88,9 @@ func pathRefusal(change Change, cuts []cut) string {
 	for _, v := range victims[:min(len(victims), text.Few)] {
 		lines = append(lines, text.Indent(retire(v).Lines())...)
 	}
+	if len(victims) > text.Few {
+		lines = append(lines, "  # This lists more:", "  kubectl poolwarden why "+victims[text.Few].Pool.Arguments())
+	}
 	return strings.Join(append(lines, "Or turn its protection off, and cut their traffic:", "  "+UnprotectCommand(change.Object.Ref)), "\n")
 }
 

@@ -62,6 +62,7 @@ var used = route("chat")
 
 func zeroWeight(u *graph.Usage)           { u.Routes[len(u.Routes)-1].ZeroWeight = true }
 func terminating(u *graph.Usage)          { u.Target.DeletedAt = &deletedAt }
+func hasPin(u *graph.Usage)               { u.Target.Pin = new("batch") }
 func noFinalizer(u *graph.Usage)          { u.Target.Finalizers = []string{"example.com/other"} }
 func namespaceTerminating(u *graph.Usage) { u.Namespace.DeletedAt = &deletedAt }
 func exported(u *graph.Usage)             { u.Exported = append(u.Exported, u.Target) }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/names"
 	"github.com/poolwarden/poolwarden/test/fixture"
 )
@@ -124,5 +125,21 @@ func BenchmarkPathGuards(b *testing.B) {
 			limit(work, l.apiServerCount(lists)-before, "lists", "", 0)
 			compare(work+", p50", took[0], "a refused delete of a pool", took[1], 2)
 		}
+	})
+}
+
+// BenchmarkServing makes each change as soon as the last one shows, which is when status has longest to wait.
+func BenchmarkServing(b *testing.B) {
+	inLab(b, func(l *lab) {
+		defer l.operate("--default-protection=strict").Kill()
+		p := l.strictPath()
+		var slowest time.Duration
+		for i := range int32(20) {
+			slowest = max(slowest, timed(func() {
+				l.UpdateStatus(p.Servers, func() { p.Servers.Status.ReadyReplicas = i % 2 })
+				l.AwaitCondition(p.Pool, v1alpha1.ConditionServing, []string{v1alpha1.ReasonNoReadyReplicas, v1alpha1.ReasonNoProblemFound}[i%2])
+			}))
+		}
+		limit("A workload changes until Serving follows, slowest of 20", slowest.Seconds(), "s", "", 2)
 	})
 }

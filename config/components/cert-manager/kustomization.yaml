@@ -18,7 +18,8 @@ patches:
               - name: operator
                 volumeMounts: [{name: certs, mountPath: /certs, readOnly: true}]
             volumes: [{name: certs, secret: {secretName: poolwarden-webhook-tls}}]
-  - target: {group: admissionregistration.k8s.io, labelSelector: app.kubernetes.io/name=poolwarden}
+  # The operator copies the CA from the first configuration into poolwarden-paths.
+  - target: {group: admissionregistration.k8s.io, name: poolwarden}
     patch: |
       kind: any
       metadata:
