@@ -30,7 +30,7 @@ func FuzzRead(f *testing.F) {
 			if object.Kind.Kind == "" || object.Position.Document < 1 {
 				t.Errorf("got an object of kind %q at %s", object.Kind, object.Position)
 			}
-			if err := object.Decode(&fields); err != nil {
+			if _, err := object.Decode(&fields); err != nil {
 				t.Error(err)
 			}
 		}

@@ -1,13 +1,16 @@
 package manifest
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+	strictjson "sigs.k8s.io/json"
 )
 
 const (
@@ -50,18 +53,28 @@ func (p Position) String() string {
 type Object struct {
 	Position Position
 	Kind     schema.GroupKind
+	Version  string
 
 	json []byte
 }
 
 // Decode fills an API type as the API server would: field names are
-// case-sensitive, and unknown ones are ignored.
-func (o Object) Decode(into any) error {
-	if err := json.Unmarshal(o.json, into); err != nil {
-		return fmt.Errorf("%s: not a valid %s: %w", o.Position, o.Kind.Kind, err)
+// case-sensitive, and unknown ones are left out. It returns the paths of those.
+func (o Object) Decode(into any) (unknownFields []string, _ error) {
+	ignored, err := strictjson.UnmarshalStrict(o.json, into, strictjson.DisallowUnknownFields)
+	if err != nil {
+		return nil, fmt.Errorf("%s: not a valid %s: %w", o.Position, o.Kind.Kind, err)
 	}
-	return nil
+	for _, err := range ignored {
+		if field, ok := errors.AsType[strictjson.FieldError](err); ok {
+			unknownFields = append(unknownFields, field.FieldPath())
+		}
+	}
+	return unknownFields, nil
 }
+
+// Digest is the same for two objects that say the same, however they were written.
+func (o Object) Digest() [sha256.Size]byte { return sha256.Sum256(o.json) }
 
 // document is one parsed YAML document or JSON value.
 type document struct {
@@ -81,11 +94,28 @@ func Read(name string, r io.Reader) ([]Object, error) {
 	}
 	var objects []Object
 	for _, d := range documents {
-		if objects, err = appendObjects(objects, d.position, d.value, schema.GroupVersionKind{}); err != nil {
-			return nil, err
+		if objects, err = appendObjects(objects, d.position, d.value, schema.GroupVersionKind{}); err == nil {
+			continue
 		}
+		if !slices.ContainsFunc(documents, func(d document) bool { return meantAsObject(d.value) }) {
+			return nil, notManifestError{err}
+		}
+		return nil, err
 	}
 	return objects, nil
+}
+
+// notManifestError is about a file of other data, such as Helm values, and not about a manifest with a mistake.
+type notManifestError struct{ error }
+
+// meantAsObject asks for two of an object's three marks, since a Chart.yaml has an apiVersion and values may have a kind.
+func meantAsObject(value any) bool {
+	if items, isList := value.([]any); isList {
+		return slices.ContainsFunc(items, meantAsObject)
+	}
+	fields, _ := value.(map[string]any)
+	marks := slices.DeleteFunc([]string{"apiVersion", "kind", "metadata"}, func(name string) bool { return fields[name] == nil })
+	return len(marks) >= 2 || (fields["items"] != nil && meantAsObject(fields["items"]))
 }
 
 func parse(name, text string) ([]document, error) {
@@ -129,7 +159,7 @@ func appendObjects(objects []Object, at Position, value any, implied schema.Grou
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", at, err)
 		}
-		return append(objects, Object{Position: at, Kind: kind.GroupKind(), json: encoded}), nil
+		return append(objects, Object{Position: at, Kind: kind.GroupKind(), Version: kind.Version, json: encoded}), nil
 	default:
 		return nil, fmt.Errorf("%s: not a Kubernetes object: found %.40q", at, fmt.Sprint(value))
 	}

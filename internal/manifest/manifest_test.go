@@ -122,6 +122,8 @@ func TestReadPaths(t *testing.T) {
 	for path, text := range map[string]string{
 		"d/a.yaml": yamlA, "d/sub/b.YML": yamlB, "d/c.json": jsonA, "named.txt": yamlB,
 		"d/README.md": "prose", "d/.hidden.yaml": "prose", "d/.git/x.yaml": "prose",
+		"d/Chart.yaml": "{apiVersion: v2, name: chart}", "d/data.json": "[1, {}]", "d/values.yaml": "kind: DaemonSet",
+		"e/no-kind.yaml": "{apiVersion: v1, metadata: {name: a}}", "f/mixed.yaml": "replicas: 1\n---\n" + yamlA,
 	} {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			t.Fatal(err)
@@ -130,7 +132,7 @@ func TestReadPaths(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	objects, err := ReadPaths([]string{"d", Stdin, "named.txt"}, strings.NewReader(yamlA))
+	objects, skipped, err := ReadPaths([]string{"d", Stdin, "named.txt"}, strings.NewReader(yamlA))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -141,6 +143,14 @@ func TestReadPaths(t *testing.T) {
 	if diff := cmp.Diff([]string{"d/a.yaml", "d/c.json", "d/sub/b.YML", "<stdin>", "named.txt"}, got); diff != "" {
 		t.Errorf("files (-want +got):\n%s", diff)
 	}
+	if want := []string{filepath.Join("d", "Chart.yaml"), filepath.Join("d", "data.json"), filepath.Join("d", "values.yaml")}; !cmp.Equal(want, skipped) {
+		t.Errorf("skipped %v, want %v", skipped, want)
+	}
+	for _, path := range []string{"d/values.yaml", "e", "f"} {
+		if _, skipped, err := ReadPaths([]string{path}, nil); err == nil {
+			t.Errorf("%s was not refused, and %v were skipped", path, skipped)
+		}
+	}
 }
 
 func summarize(t *testing.T, objects []Object) []string {
@@ -148,7 +158,7 @@ func summarize(t *testing.T, objects []Object) []string {
 	var lines []string
 	for _, object := range objects {
 		var decoded metav1.PartialObjectMetadata
-		if err := object.Decode(&decoded); err != nil {
+		if _, err := object.Decode(&decoded); err != nil {
 			t.Fatal(err)
 		}
 		lines = append(lines, fmt.Sprintf("%s %s %s", object.Position, object.Kind, decoded.Name))

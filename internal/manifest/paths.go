@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -13,23 +14,25 @@ import (
 const Stdin = "-"
 
 // ReadPaths reads files, directories and Stdin, in order. In a directory and
-// those below it, it reads every .yaml, .yml and .json file that is not hidden.
-func ReadPaths(paths []string, stdin io.Reader) ([]Object, error) {
-	var all []Object
+// those below it, it reads every .yaml, .yml and .json file that is not hidden,
+// and returns as skipped those that hold other data.
+func ReadPaths(paths []string, stdin io.Reader) (all []Object, skipped []string, _ error) {
 	for _, path := range paths {
 		files, err := filesIn(path)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, file := range files {
 			objects, err := readFile(file, stdin)
-			if err != nil {
-				return nil, err
+			if _, otherData := errors.AsType[notManifestError](err); otherData && file != path {
+				skipped = append(skipped, file)
+			} else if err != nil {
+				return nil, nil, err
 			}
 			all = append(all, objects...)
 		}
 	}
-	return all, nil
+	return all, skipped, nil
 }
 
 func filesIn(path string) ([]string, error) {
