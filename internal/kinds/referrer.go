@@ -102,7 +102,7 @@ func (r *Route) add(role referenceRole, reference map[string]any, at Place) {
 		return
 	}
 	r.OtherBackends = true
-	if isNearMiss(group, kindName) {
+	if ResemblesPool(group, kindName) {
 		r.NearMisses = append(r.NearMisses, NearMiss{Pool: PoolKind.Ref(namespace, field("name")), Group: group, Kind: kindName})
 	}
 }
@@ -110,14 +110,12 @@ func (r *Route) add(role referenceRole, reference map[string]any, at Place) {
 // isBackend reports whether a route can use the kind, which may be nil.
 func (k *Kind) isBackend() bool { return k == PoolKind || k == ServiceKind }
 
-func isNearMiss(group, kind string) bool {
+// ResemblesPool reports whether a group and a kind that are not a pool's seem meant to be.
+func ResemblesPool(group, kind string) bool {
 	looksLikePool := strings.TrimSuffix(strings.ToLower(kind), "s") == "inferencepool"
-	switch group {
-	case PoolKind.Group, OldPoolGroup:
-		return looksLikePool || kind == ServiceKind.Name // the default, where the kind was left out
-	case "", gatewayv1.GroupName:
-		return looksLikePool
-	default:
-		return false
+	if group == PoolKind.Group || group == OldPoolGroup {
+		return kind != "InferencePoolImport" // No other kind of these groups can be a backend.
 	}
+	group = strings.ToLower(group)
+	return looksLikePool && (group == "" || strings.Contains(group, "networking") || strings.Contains(group, "k8s.io"))
 }
