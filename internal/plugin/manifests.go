@@ -28,58 +28,77 @@ type Manifests struct {
 type Entry struct {
 	kinds.Ref
 
-	Node     kinds.Node
-	Position manifest.Position
+	Node   kinds.Node
+	Source manifest.Object
 	// Defaulted is set if the manifest names no namespace, and Kept if Helm would leave the object behind.
 	Defaulted, Kept bool
 }
 
-// Read returns the objects of some kinds in order, and how many there are of all kinds.
-func (m Manifests) Read(stdin io.Reader, wanted []*kinds.Kind) (entries []Entry, total int, err error) {
-	objects, err := manifest.ReadPaths(m.Paths, stdin)
+// Input is what some manifests hold.
+type Input struct {
+	// Entries are in order, and Total counts the objects of other kinds too.
+	Entries    []Entry
+	Total      int
+	Rejections []Rejection
+	// Notes name the files that were skipped.
+	Notes []string
+}
+
+// ErrNoObjects keeps a failed command at the head of a pipe from passing for a clean result.
+var ErrNoObjects = errors.New("the input holds no Kubernetes objects")
+
+// Read decodes the objects of some kinds.
+func (m Manifests) Read(stdin io.Reader, wanted []*kinds.Kind) (Input, error) {
+	objects, skipped, err := manifest.ReadPaths(m.Paths, stdin)
 	if err != nil {
-		return nil, 0, err
+		return Input{}, err
 	}
 	if len(objects) == 0 {
-		// A failed command at the head of a pipe must not pass for a clean result.
-		return nil, 0, errors.New("the input holds no Kubernetes objects")
+		return Input{}, ErrNoObjects
+	}
+	in := Input{Total: len(objects)}
+	for _, file := range skipped {
+		in.Notes = append(in.Notes, file+" is not a manifest, and was skipped.")
 	}
 	for _, object := range objects {
 		at := slices.IndexFunc(wanted, func(kind *kinds.Kind) bool {
-			return strings.EqualFold(object.Kind.Group, kind.Group) && strings.EqualFold(object.Kind.Kind, kind.Name)
+			return strings.EqualFold(object.Kind.Kind, kind.Name) && strings.EqualFold(object.Kind.Group, kind.Group)
 		})
 		if at < 0 {
-			continue
+			in.checkMisspelledPool(object, m.Namespace)
+		} else if err := in.add(object, wanted[at], m.Namespace); err != nil {
+			return Input{}, err
 		}
-		entry, err := m.decode(object, wanted[at])
-		if err != nil {
-			return nil, 0, err
-		}
-		entries = append(entries, entry)
 	}
-	return entries, len(objects), nil
+	return in, nil
 }
 
-func (m Manifests) decode(source manifest.Object, kind *kinds.Kind) (Entry, error) {
+func (in *Input) add(source manifest.Object, kind *kinds.Kind, namespace string) error {
 	if source.Kind != kind.GroupKind() {
-		return Entry{}, fmt.Errorf("%s: there is no kind %s: letter case matters, as in %s", source.Position, source.Kind, kind.GroupKind())
+		return fmt.Errorf("%s: there is no kind %s: letter case matters, as in %s", source.Position, source.Kind, kind.GroupKind())
 	}
 	object := kind.New()
-	if err := source.Decode(object); err != nil {
-		return Entry{}, err
+	unknown, err := source.Decode(object)
+	if err != nil {
+		return err
 	}
+	generated := object.GetName() == ""
 	if object.SetName(cmp.Or(object.GetName(), object.GetGenerateName())); object.GetName() == "" {
-		return Entry{}, fmt.Errorf("%s: the %s has no metadata.name", source.Position, kind)
+		return fmt.Errorf("%s: the %s has no metadata.name", source.Position, kind)
 	}
 	// Helm ignores letter case and spaces too.
-	entry := Entry{Position: source.Position, Kept: strings.EqualFold(strings.TrimSpace(object.GetAnnotations()[HelmResourcePolicy]), "keep")}
+	entry := Entry{Source: source, Kept: strings.EqualFold(strings.TrimSpace(object.GetAnnotations()[HelmResourcePolicy]), "keep")}
 	if kind.ClusterScoped {
 		object.SetNamespace("")
 	} else if entry.Defaulted = object.GetNamespace() == ""; entry.Defaulted {
-		object.SetNamespace(m.Namespace)
+		object.SetNamespace(namespace)
 	}
 	object.SetDeletionTimestamp(nil) // A saved object may have one, which no apply would set.
 	entry.Node = kind.Summarize(object)
 	entry.Ref = entry.Node.Meta().Ref
-	return entry, nil
+	in.Entries = append(in.Entries, entry)
+	in.checkVersion(entry)
+	in.checkName(entry, generated)
+	in.checkOldFields(entry, unknown)
+	return nil
 }

@@ -4,12 +4,15 @@ package check
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/manifest"
 	"github.com/poolwarden/poolwarden/internal/plugin"
 	"github.com/poolwarden/poolwarden/internal/plugin/output"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // inScope reports whether a kind makes or resolves a reference, or takes along objects that do.
@@ -20,33 +23,64 @@ func inScope(kind *kinds.Kind) bool {
 // Run validates the references in manifests as if they had been applied to
 // the cluster. With no cluster, it holds them against each other alone.
 func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal, manifests plugin.Manifests) error {
-	entries, total, err := manifests.Read(terminal.In, kinds.Where(inScope))
+	in, err := manifests.Read(terminal.In, kinds.Where(inScope))
 	if err != nil {
 		return err
 	}
-	r := &report{Objects: total, Checked: len(entries)}
+	r := &report{Objects: in.Total, Checked: len(in.Entries), Notes: in.Notes}
+	if err := r.noteUnknownFields(in.Entries); err != nil {
+		return err
+	}
 	if cluster == nil {
-		r.Findings = findings(&graph.Memory{}, entries, offline)
+		r.Findings = findings(&graph.Memory{}, in, offline)
 		return r.finish(terminal)
 	}
 	view := cluster.View()
-	if err := view.Ask(ctx, func() { r.Findings = findings(view, entries, func(*graph.Problem) {}) }); err != nil {
+	if err := view.Ask(ctx, func() { r.Findings = findings(view, in, func(*graph.Problem) {}) }); err != nil {
 		return err
 	}
 	r.Unreadable = plugin.GapsOf(view.Gaps()...)
 	return r.finish(terminal)
 }
 
-func findings(before graph.Graph, entries []plugin.Entry, reword func(*graph.Problem)) []finding {
-	after := applied{graph.Over(before)}
+// noteUnknownFields makes no findings, because the cluster's CRD may be newer than our types.
+func (r *report) noteUnknownFields(entries []plugin.Entry) error {
 	for _, entry := range entries {
+		whole, err := plugin.Scheme().New(entry.Kind.GroupKind().WithVersion(entry.Kind.Versions[0]))
+		if err != nil {
+			continue // Only a few fields of another project's kind are known.
+		}
+		unknown, err := entry.Source.Decode(whole)
+		if err != nil {
+			return err
+		}
+		if unknown = slices.DeleteFunc(unknown, func(field string) bool { return plugin.IsOldField(entry.Node, field) }); len(unknown) > 0 {
+			r.notef("%s: %s has %s that this version does not know: %s.", entry.Source.Position, entry.Ref, text.Count(len(unknown), "field"), text.Join(unknown))
+		}
+	}
+	return nil
+}
+
+func findings(before graph.Graph, in plugin.Input, reword func(*graph.Problem)) []finding {
+	found := []finding{}
+	add := func(at manifest.Position, object kinds.Ref, problem graph.Problem) {
+		reword(&problem)
+		found = append(found, finding{Position: at, Object: object, Reason: problem.Reason, Problem: problem.Message, Fix: problem.Fix})
+	}
+	for _, rejection := range in.Rejections {
+		add(rejection.Position, rejection.Object, rejection.Problem)
+	}
+	after := applied{graph.Over(before)}
+	for _, entry := range in.Entries {
 		after.Put(entry.Node)
 	}
-	found := []finding{}
-	for _, entry := range entries {
-		for _, problem := range graph.References(after, entry.Node) {
-			reword(&problem)
-			found = append(found, finding{Position: entry.Position, Object: entry.Ref, Reason: problem.Reason, Problem: problem.Message, Fix: problem.Fix})
+	for _, entry := range in.Entries {
+		problems := graph.References(after, entry.Node)
+		if route, isRoute := entry.Node.(*kinds.Route); isRoute {
+			problems = append(problems, graph.Misnamed(after, route)...)
+		}
+		for _, problem := range problems {
+			add(entry.Source.Position, entry.Ref, problem)
 		}
 	}
 	return found

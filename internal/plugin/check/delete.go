@@ -35,22 +35,22 @@ type teardown struct {
 
 // RunDelete says what would break if all the objects in the manifests were deleted together.
 func RunDelete(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal, manifests plugin.Manifests) error {
-	entries, total, err := manifests.Read(terminal.In, kinds.Where(inScope))
+	in, err := manifests.Read(terminal.In, kinds.Where(inScope))
 	if err != nil {
 		return err
 	}
 	var t *teardown
 	var misplaced bool
 	if err := cluster.Inspect(ctx, func(view *plugin.View) {
-		t, misplaced = tearDown(view, entries), !manifests.NamespaceChosen && inWrongNamespace(view, entries)
-		t.addUninstall(entries)
+		t, misplaced = tearDown(view, in.Entries), !manifests.NamespaceChosen && inWrongNamespace(view, in.Entries)
+		t.addUninstall(in.Entries)
 	}); err != nil {
 		return err
 	}
 	if misplaced {
 		return fmt.Errorf("the manifests name no namespace, and none of their objects is in namespace %s: pass the right one with -n", manifests.Namespace)
 	}
-	t.Objects, t.Checked = total, len(entries)
+	t.Objects, t.Checked, t.Notes = in.Total, len(in.Entries), append(in.Notes, t.Notes...)
 	return t.finish(terminal)
 }
 
@@ -139,7 +139,7 @@ func (t *teardown) remainingUsers(target kinds.Object) graph.Usage {
 }
 
 func (t *teardown) add(entry plugin.Entry, about kinds.Ref, f finding) {
-	f.Position, f.Object = entry.Position, about
+	f.Position, f.Object = entry.Source.Position, about
 	t.Findings = append(t.Findings, f)
 }
 
