@@ -61,8 +61,8 @@ func (v *View) Policy(target kinds.Object) (policy.Policy, ModeSource) {
 func (v *View) recordedMode(target kinds.Object) v1alpha1.Mode {
 	inherited := func(pools ...*kinds.Pool) v1alpha1.Mode {
 		for _, pool := range pools {
-			if pool != nil && pool.Protection == nil && Record(v, pool.Object).Mode != "" {
-				return Record(v, pool.Object).Mode
+			if pool != nil && pool.Protection == nil && graph.Record(v, pool.Object).Mode != "" {
+				return graph.Record(v, pool.Object).Mode
 			}
 		}
 		return ""

@@ -133,7 +133,7 @@ func (v *View) blocked(rules policy.Policy, u graph.Usage) *Blocked {
 
 // refusal returns the operator's note of a recent refusal, the one fact that only status has.
 func (v *View) refusal(rules policy.Policy, u graph.Usage) *Blocked {
-	recorded := Record(v, u.Target).Conditions
+	recorded := graph.Record(v, u.Target).Conditions
 	if service := graph.Get[*kinds.Service](v, u.Target.Ref); service != nil {
 		recorded = service.Conditions
 	}

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
@@ -62,9 +61,4 @@ func Managed(g graph.Graph, namespace string) ([]kinds.Ref, error) {
 		}
 	}
 	return targets, err
-}
-
-// Record returns what the operator last recorded about a pool, which may be nothing.
-func Record(g graph.Graph, pool kinds.Object) v1alpha1.PoolUsageStatus {
-	return graph.Get[*kinds.PoolUsage](g, kinds.PoolUsageKind.Ref(pool.Namespace, pool.Name)).StatusOf(pool)
 }
