@@ -1,0 +1,143 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/poolwarden/poolwarden/internal/manifest"
+	"github.com/poolwarden/poolwarden/test/controlplane"
+)
+
+// BenchmarkPlan judges a change to every picker of a fleet of models, from files alone.
+func BenchmarkPlan(b *testing.B) {
+	const pools, tries = 1000, 5
+	g := NewWithT(b)
+	program, err := controlplane.Build(b.Context(), "kubectl-poolwarden")
+	g.Expect(err).NotTo(HaveOccurred())
+
+	// measure returns the best of each time, and the most memory.
+	measure := func(pools int) (parse, plan time.Duration, mebibytes float64) {
+		base, next := writeFleet(b, pools, "v1", -1), writeFleet(b, pools, "v2", pools/2)
+		var parses, plans []time.Duration
+		for range tries {
+			parses = append(parses, timed(func() {
+				_, _, err := manifest.ReadPaths([]string{base, next}, nil)
+				g.Expect(err).NotTo(HaveOccurred())
+			}))
+			command := exec.CommandContext(b.Context(), program, "plan", "--offline", "--base", base, "-f", next)
+			plans = append(plans, timed(func() {
+				printed, _ := command.CombinedOutput()
+				g.Expect(command.ProcessState.ExitCode()).To(Equal(1), "%s", printed)
+				g.Expect(string(printed)).To(ContainSubstring("1 problem introduced"))
+			}))
+			mebibytes = max(mebibytes, float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024) // Linux counts in KiB.
+		}
+		return slices.Min(parses), slices.Min(plans), mebibytes
+	}
+	parse, plan, mebibytes := measure(pools)
+	_, doubled, _ := measure(2 * pools)
+	compare("`plan --offline`, 1,000 pools, 2,000 workloads and 5,000 routes on each side", plan, "parsing them", parse, 1.5)
+	limit("Its peak memory", mebibytes, "MiB", "", 256)
+	compare("The same with twice as many", doubled, "1,000 pools", plan, 2.2)
+}
+
+// writeFleet writes the models of one namespace to a file. The pool of the model at broken has a typo in its selector.
+func writeFleet(b *testing.B, pools int, tag string, broken int) string {
+	b.Helper()
+	var fleet strings.Builder
+	for i := range pools {
+		model := name("model", i)
+		selected := model
+		if i == broken {
+			selected += "x"
+		}
+		fmt.Fprintf(&fleet, poolManifests, model, selected)
+		fmt.Fprintf(&fleet, workloadManifest, model, "server:v1", "--port=8000", 8000)
+		fmt.Fprintf(&fleet, workloadManifest, model+"-epp", "picker:"+tag, "--pool-name="+model, 9002)
+		for route := range 5 {
+			fmt.Fprintf(&fleet, routeManifest, name(model, route), model)
+		}
+	}
+	path := filepath.Join(b.TempDir(), "fleet.yaml")
+	NewWithT(b).Expect(os.WriteFile(path, []byte(fleet.String()), 0o600)).To(Succeed())
+	return path
+}
+
+const poolManifests = `---
+apiVersion: inference.networking.k8s.io/v1
+kind: InferencePool
+metadata:
+  name: %[1]s
+spec:
+  selector:
+    matchLabels:
+      app: %[2]s
+  targetPorts:
+  - number: 8000
+  endpointPickerRef:
+    name: %[1]s-epp
+    port:
+      number: 9002
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: %[1]s-epp
+spec:
+  selector:
+    app: %[1]s-epp
+  ports:
+  - port: 9002
+`
+
+const workloadManifest = `---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: %[1]s
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app: %[1]s
+  template:
+    metadata:
+      labels:
+        app: %[1]s
+    spec:
+      containers:
+      - name: main
+        image: example.com/%[2]s
+        args:
+        - %[3]s
+        ports:
+        - containerPort: %[4]d
+`
+
+const routeManifest = `---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata:
+  name: %[1]s
+spec:
+  parentRefs:
+  - name: edge
+  rules:
+  - matches:
+    - path:
+        type: PathPrefix
+        value: /%[1]s
+    backendRefs:
+    - group: inference.networking.k8s.io
+      kind: InferencePool
+      name: %[2]s
+`
