@@ -105,15 +105,16 @@ func PathsOf(route *kinds.Route) []Path {
 }
 
 // Problems returns why a request to a route or a pool would fail, the root cause first.
-func Problems(g Graph, node kinds.Node) []Problem {
+func Problems(g Graph, node kinds.Node) []Problem { return newWalker(g).problems(node) }
+
+func (w walker) problems(node kinds.Node) []Problem {
 	paths := []Path{{Pool: node.Meta().Ref}}
 	if route, isRoute := node.(*kinds.Route); isRoute {
 		paths = slices.DeleteFunc(PathsOf(route), func(path Path) bool { return !path.Needed() })
 	}
 	var problems []Problem
-	walker := newWalker(g)
 	for _, path := range paths {
-		for _, link := range walker.links(path) {
+		for _, link := range w.links(path) {
 			if link.Problem != nil && !link.Problem.OnlyAsChange && !slices.Contains(problems, *link.Problem) {
 				problems = append(problems, *link.Problem)
 			}

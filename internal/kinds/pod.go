@@ -18,7 +18,7 @@ func init() { register(PodKind, &corev1.Pod{}, &corev1.PodList{}, summarizePod) 
 
 func summarizePod(meta Object, pod *corev1.Pod) *Workload {
 	w := workloadOf(meta, &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, nil, 0)
-	w.Parent = cmp.Or(leaderWorkerSetOf(pod), ownerOfPod(meta, pod))
+	w.Parent, w.Address = cmp.Or(leaderWorkerSetOf(pod), ownerOfPod(meta, pod)), pod.Status.PodIP
 	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		w.Replicas = 0
 	}

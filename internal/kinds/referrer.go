@@ -97,6 +97,7 @@ func (r *Route) add(role referenceRole, reference map[string]any, at Place) {
 	if role == authorizerRole {
 		at.Item = 0
 	}
+	at.Weight, _ = reference["weight"].(int64)
 	// A JSON decoder gives one or the other type of number.
 	zeroWeight := reference["weight"] == int64(0) || reference["weight"] == float64(0)
 	if kind := Find(group, kindName); kind.isBackend() {

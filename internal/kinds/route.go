@@ -48,6 +48,8 @@ type Place struct {
 	Pointer string
 	// Item is the length of the pointer's prefix that names the list item to remove with it, or 0 if it must not be removed.
 	Item int
+	// Weight is as written, or 0 if there is none.
+	Weight int64
 }
 
 // NearMiss is a reference that seems meant for a pool, and that no gateway will take for one.

@@ -24,6 +24,8 @@ type Workload struct {
 	Parent Ref
 	// Trouble says why a Pod is not ready, if its status does.
 	Trouble string
+	// Address is a Pod's IP address, once it has one.
+	Address string
 }
 
 // Workloads returns the kinds that run Pods.

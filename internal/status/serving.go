@@ -7,22 +7,12 @@ func serving(g graph.Graph, f Facts) ([]v1alpha1.Problem, metav1.Condition) {
 		// The pool may select Pods that belong to no workload, and those cannot be seen without its endpoints.
 		problems = slices.DeleteFunc(problems, func(p graph.Problem) bool { return p.Absent && p.Object == f.Pool.Ref })
 	}
-	cause := slices.IndexFunc(problems, func(p graph.Problem) bool { return !p.Suspicion })
-	own := len(problems)
-	for _, route := range f.Usage.Routes {
-		if problem := graph.RouteProblem(g, route.Route); problem != nil {
-			problems = append(problems, *problem)
-		}
-	}
-	if failing := len(problems) - own; cause < 0 && failing > 0 && failing == len(f.Usage.Routes) {
-		cause = own
-	}
+	problems, serves := graph.WithRouteProblems(g, problems, f.Usage.Routes)
 
 	condition := policy.Condition(v1alpha1.ConditionServing, true, v1alpha1.ReasonNoProblemFound, "Nothing that poolwarden can see keeps the pool from serving.")
-	if cause >= 0 {
-		first := problems[cause]
+	if !serves {
+		first := problems[0]
 		condition = policy.Condition(v1alpha1.ConditionServing, false, first.Reason, first.Message+" "+first.Fix)
-		problems = slices.Insert(slices.Delete(problems, cause, cause+1), 0, first)
 	}
 	var listed []v1alpha1.Problem
 	for _, p := range problems[:min(len(problems), v1alpha1.MaxProblems)] {
