@@ -3,15 +3,18 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/manifest"
 	"github.com/poolwarden/poolwarden/internal/plugin"
 	"github.com/poolwarden/poolwarden/internal/plugin/check"
+	"github.com/poolwarden/poolwarden/internal/plugin/idle"
 	"github.com/poolwarden/poolwarden/internal/plugin/output"
+	"github.com/poolwarden/poolwarden/internal/plugin/plan"
 	"github.com/poolwarden/poolwarden/internal/plugin/restore"
 	"github.com/poolwarden/poolwarden/internal/plugin/status"
 	"github.com/poolwarden/poolwarden/internal/plugin/why"
@@ -21,11 +24,11 @@ import (
 func newRootCommand(terminal output.Terminal) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-poolwarden",
-		Short: "See who uses an InferencePool or its picker, check manifests, and undo a held delete",
-		Long: `See who uses an InferencePool or its picker, check manifests, and undo a held delete.
+		Short: "See why a model does not serve and who uses it, judge a change before it is made, and undo a held delete",
+		Long: `See why a model does not serve and who uses it, judge a change before it is made, and undo a held delete.
 
 It reads the cluster with your own rights, and needs no running operator.
-It exits with 1 if a check has findings, and with 2 if it failed or could not tell.`,
+It exits with 1 if a check or a plan has findings, and with 2 if it failed or could not tell.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl poolwarden"},
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -34,43 +37,70 @@ It exits with 1 if a check has findings, and with 2 if it failed or could not te
 	o.kube.AddFlags(root.PersistentFlags())
 	completeFlag(root, "namespace", o.completeNamespaces)
 	completeFlag(root, "context", o.completeContexts)
-	root.AddCommand(newStatusCommand(o), newWhyCommand(o), newCheckCommand(o), newRestoreCommand(o), newVersionCommand())
+	root.AddCommand(newStatusCommand(o), newWhyCommand(o), newPlanCommand(o), newIdleCommand(o), newCheckCommand(o), newRestoreCommand(o), newVersionCommand())
 	return root
 }
 
 func newStatusCommand(o *options) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "status",
-		Short:             "List pools and pickers, their users, and blocked deletes",
-		Example:           "  kubectl poolwarden status -A",
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:     "status",
+		Short:   "List pools and pickers, their users, blocked deletes, and whether they serve",
+		Example: "  kubectl poolwarden status -A",
 	}
-	all := cmd.Flags().BoolP("all-namespaces", "A", false, "List every namespace")
-	o.addReportFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cluster, err := o.connect()
-		if err != nil {
-			return err
-		}
-		if *all {
-			return status.Run(cmd.Context(), cluster, o.terminal, metav1.NamespaceAll)
-		}
-		return status.Run(cmd.Context(), cluster, o.terminal, o.namespace())
+	return o.withNamespaces(cmd, status.Run)
+}
+
+func newIdleCommand(o *options) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "idle",
+		Short:   "List pools and model servers that no route sends a request, and the accelerators that they hold",
+		Example: "  kubectl poolwarden idle -A",
 	}
-	return cmd
+	return o.withNamespaces(cmd, idle.Run)
 }
 
 func newWhyCommand(o *options) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "why (inferencepool/NAME | service/NAME)",
-		Short:   "Explain who uses a pool or a picker, what a delete would do, and how to unblock it",
-		Example: "  kubectl poolwarden why inferencepool/llama -n models",
+		Use:   "why TYPE/NAME",
+		Short: "Explain why a route, pool, Service, workload or Gateway does not serve, who uses it, and what a delete would do",
+		Example: `  kubectl poolwarden why httproute/chat -n team
+  kubectl poolwarden why inferencepool/llama -n models -o mermaid`,
 	}
-	o.addReportFlags(cmd)
-	return o.withTarget(cmd, func(cluster *plugin.Cluster, target kinds.Ref) error {
+	o.addReportFlags(cmd, output.Mermaid)
+	return o.withTarget(cmd, why.Kinds, func(cluster *plugin.Cluster, target kinds.Ref) error {
 		return why.Run(cmd.Context(), cluster, o.terminal, target)
 	})
+}
+
+func newPlanCommand(o *options) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan [-f NEW] [--base OLD]",
+		Short: "Say what a change to manifests does to each route",
+		Long: `Say what applying NEW, and pruning what only OLD has, does to each route. Nothing is changed.
+
+It exits with 1 if that introduces a problem or a suspicion, and with 2 when it could not tell.`,
+		Example: `  kubectl poolwarden plan --offline --base main.yaml -f branch.yaml -o markdown
+  helm template llama ./chart -n models | kubectl poolwarden plan -n models --base <(helm get manifest llama -n models) -f -`,
+	}
+	next := cmd.Flags().StringArrayP("filename", "f", nil, "The `path` of the new manifests: a file, a directory, or - for standard input; may be repeated")
+	base := cmd.Flags().StringArray("base", nil, "The `path` of the old manifests, likewise; alone, it plans their removal")
+	offline := cmd.Flags().Bool("offline", false, "Judge against the base, and do not look in the cluster")
+	o.addReportFlags(cmd, output.Markdown)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var cluster *plugin.Cluster
+		switch {
+		case len(*next)+len(*base) == 0, len(args) > 0:
+			return errors.New("name the new manifests with -f and the old ones with --base, and each path with its own flag")
+		case slices.Contains(*next, manifest.Stdin) && slices.Contains(*base, manifest.Stdin):
+			return errors.New("only one of -f and --base can be standard input")
+		case !*offline:
+			if cluster, err = o.connect(); err != nil {
+				return err
+			}
+		}
+		return plan.Run(cmd.Context(), cluster, o.terminal, plan.Options{Next: o.manifests(*next), Base: o.manifests(*base)}, o.settings)
+	}
+	return cmd
 }
 
 func newCheckCommand(o *options) *cobra.Command {
@@ -89,7 +119,7 @@ It exits with 0 when clean, 1 with findings, and 2 when it could not tell.`,
 	deleting := cmd.Flags().Bool("delete", false, "Say what deleting these objects together would break")
 	o.addReportFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		manifests := plugin.Manifests{Paths: *paths, Namespace: o.namespace(), NamespaceChosen: *o.kube.Namespace != ""}
+		manifests := o.manifests(*paths)
 		switch {
 		case len(*paths) == 0, len(args) > 0:
 			return errors.New("name the manifests with -f FILE, -f DIR or -f -, and each with its own -f")
@@ -121,7 +151,7 @@ ask, then let the delete finish and create the object from that manifest.`,
 	yes := cmd.Flags().BoolP("yes", "y", false, "Do not ask")
 	dir := cmd.Flags().String("save-dir", ".", "The `directory` in which to save the manifest")
 	cobra.CheckErr(cmd.MarkFlagDirname("save-dir"))
-	return o.withTarget(cmd, func(cluster *plugin.Cluster, target kinds.Ref) error {
+	return o.withTarget(cmd, restore.Kinds, func(cluster *plugin.Cluster, target kinds.Ref) error {
 		return restore.Run(cmd.Context(), cluster, o.terminal, restore.Options{Target: target, Dir: *dir, Yes: *yes})
 	})
 }

@@ -2,9 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,25 +31,28 @@ type options struct {
 	settings plugin.Settings
 }
 
-// addReportFlags adds the flags of a verb that prints an answer.
-func (o *options) addReportFlags(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.FuncP("output", "o", "Output `format`: json or yaml", func(value string) error {
-		if o.terminal.Format = output.Format(value); o.terminal.Format != output.JSON && o.terminal.Format != output.YAML {
-			return errors.New("expected json or yaml")
+// addReportFlags adds the flags of a verb that prints an answer, in JSON, YAML or a format of its own.
+func (o *options) addReportFlags(cmd *cobra.Command, own ...output.Format) {
+	flags, formats := cmd.Flags(), []string{string(output.JSON), string(output.YAML)}
+	for _, format := range own {
+		formats = append(formats, string(format))
+	}
+	flags.FuncP("output", "o", "Output `format`: "+strings.Join(formats, " or "), func(value string) error {
+		if o.terminal.Format = output.Format(value); !slices.Contains(formats, value) {
+			return errors.New("expected " + strings.Join(formats, " or "))
 		}
 		return nil
 	})
-	flags.Func("default-protection", "The operator's default `mode`: refuse, hold or none (default: as recorded in a PoolUsage)", func(value string) error {
+	flags.Func("default-protection", "The operator's default `mode`: strict, refuse, hold or none (default: as recorded in a PoolUsage)", func(value string) error {
 		var known bool
 		if o.settings.DefaultMode, known = policy.ParseMode(value); !known {
-			return errors.New("expected refuse, hold or none")
+			return errors.New("expected strict, refuse, hold or none")
 		}
 		return nil
 	})
 	flags.StringVar(&o.settings.OperatorNamespace, "operator-namespace", "", "The operator's `namespace` (default: that of its webhooks)")
-	completeFlag(cmd, "output", oneOf(string(output.JSON), string(output.YAML)))
-	completeFlag(cmd, "default-protection", oneOf(string(v1alpha1.ModeRefuse), string(v1alpha1.ModeHold), string(v1alpha1.ModeNone)))
+	completeFlag(cmd, "output", oneOf(formats...))
+	completeFlag(cmd, "default-protection", oneOf(string(v1alpha1.ModeStrict), string(v1alpha1.ModeRefuse), string(v1alpha1.ModeHold), string(v1alpha1.ModeNone)))
 	completeFlag(cmd, "operator-namespace", o.completeNamespaces)
 }
 
@@ -70,11 +75,33 @@ func (o *options) namespace() string {
 	return cmp.Or(*o.kube.Namespace, namespace, metav1.NamespaceDefault)
 }
 
-// withTarget makes a command take a pool or a Service as its argument.
-func (o *options) withTarget(cmd *cobra.Command, run func(*plugin.Cluster, kinds.Ref) error) *cobra.Command {
+func (o *options) manifests(paths []string) plugin.Manifests {
+	return plugin.Manifests{Paths: paths, Namespace: o.namespace(), NamespaceChosen: *o.kube.Namespace != ""}
+}
+
+// withNamespaces makes a command list one namespace, or with -A all of them.
+func (o *options) withNamespaces(cmd *cobra.Command, run func(context.Context, *plugin.Cluster, output.Terminal, string) error) *cobra.Command {
+	all := cmd.Flags().BoolP("all-namespaces", "A", false, "List every namespace")
+	o.addReportFlags(cmd)
+	cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cluster, err := o.connect()
+		if err != nil {
+			return err
+		}
+		if *all {
+			return run(cmd.Context(), cluster, o.terminal, metav1.NamespaceAll)
+		}
+		return run(cmd.Context(), cluster, o.terminal, o.namespace())
+	}
+	return cmd
+}
+
+// withTarget makes a command take an object as its argument.
+func (o *options) withTarget(cmd *cobra.Command, allowed func() []*kinds.Kind, run func(*plugin.Cluster, kinds.Ref) error) *cobra.Command {
 	cmd.ValidArgsFunction = o.completeTargets
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		target, err := plugin.ParseTarget(args, o.namespace())
+		target, err := plugin.ParseTarget(args, o.namespace(), allowed())
 		if err != nil {
 			return err
 		}

@@ -1,5 +1,5 @@
-// Command kubectl-poolwarden is the kubectl plugin that says who uses an
-// InferencePool or its endpoint picker, checks manifests, and undoes a held delete.
+// Command kubectl-poolwarden is the kubectl plugin that says why a model does not
+// serve and who uses it, judges a change before it is made, and undoes a held delete.
 package main
 
 import (

@@ -14,7 +14,7 @@ import (
 
 // These errors follow an answer that has been printed, and only set the exit code.
 var (
-	// ErrFindings means that a check found something.
+	// ErrFindings means that a check or a plan found something.
 	ErrFindings = errors.New("there are findings")
 	// ErrIncomplete means that something unreadable could change the answer.
 	ErrIncomplete = errors.New("the answer is incomplete")

@@ -1,8 +1,10 @@
 package plugin
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/graph"
@@ -22,8 +24,53 @@ type Deletion struct {
 	Message string         `json:"message"`
 }
 
-// Predict asks the operator's policy, and allows for webhooks that are off or do not answer.
+var (
+	refused = Deletion{policy.Refuse, "The delete is refused, and traffic is untouched."}
+	// UnknownDeletion is the prediction when a user may be hidden.
+	UnknownDeletion = Deletion{outcomeUnknown, "What a delete does depends on what could not be read."}
+)
+
+// Predict says what a delete of a pool or a Service would do.
 func (v *View) Predict(u graph.Usage) Deletion {
+	if fault := v.Unprotected(PoolsOf(v, u)...); fault != "" && !u.Target.Terminating() {
+		return Deletion{outcomeUnknown, "What a delete does is not certain, because " + fault}
+	}
+	return v.predict(u)
+}
+
+// PredictChange says what admission does about a change to anything else on a serving path. After is nil for a delete.
+func (v *View) PredictChange(action policy.Action, before, after kinds.Node) Deletion {
+	object := *before.Meta()
+	rules, from := v.Policy(object)
+	var pools []*kinds.Pool
+	for _, ref := range graph.PoolsBehind(v, before) {
+		if pool := graph.Get[*kinds.Pool](v, ref); pool != nil {
+			if pools = append(pools, pool); from == Assumed {
+				rules, from = v.Policy(pool.Object)
+			}
+		}
+	}
+	verdict := rules.Guard(policy.Change{Action: action, Object: object, Now: time.Now()}, graph.Change(v, before, after))
+	switch fault := v.Unprotected(pools...); {
+	case slices.ContainsFunc(pools, func(pool *kinds.Pool) bool { return IsStandIn(pool.Object) }):
+		return UnknownDeletion
+	case verdict.Outcome != policy.Refuse && len(verdict.Warnings) == 0:
+		return Deletion{policy.Allow, "The delete goes through."}
+	case verdict.Outcome != policy.Refuse:
+		return Deletion{policy.Allow, "The delete goes through. " + strings.Join(verdict.Warnings[:len(verdict.Warnings)-1], " ")}
+	case v.Operator.Down:
+		return Deletion{policy.Allow, "The delete goes through and cuts its traffic, because " + OperatorDown + "."}
+	case v.Operator.GuardsOff:
+		return Deletion{policy.Allow, "The delete goes through and cuts its traffic, because no webhook is installed to refuse it."}
+	case fault != "":
+		return Deletion{outcomeUnknown, "What a delete does is not certain, because " + fault}
+	default:
+		return refused
+	}
+}
+
+// predict asks the operator's policy, and allows for webhooks that are off or do not answer.
+func (v *View) predict(u graph.Usage) Deletion {
 	rules, _ := v.Policy(u.Target)
 	target := u.Target
 	outcome := rules.Delete(policy.DeleteRequest{}, u).Outcome
@@ -32,7 +79,7 @@ func (v *View) Predict(u graph.Usage) Deletion {
 	case v.Operator.Down && target.HasFinalizer() && !v.Operator.WebhooksOff:
 		return Deletion{policy.Refuse, "The delete fails, because " + OperatorDown + "."}
 	case !u.InUse() && len(u.Gaps) > 0 && !unprotected:
-		return Deletion{outcomeUnknown, "What a delete does depends on what could not be read."}
+		return UnknownDeletion
 	case outcome == policy.Allow:
 		return v.allowed(u)
 	case target.Terminating() && outcome == policy.Hold:
@@ -40,12 +87,20 @@ func (v *View) Predict(u graph.Usage) Deletion {
 	case outcome == policy.Hold:
 		return Deletion{policy.Hold, "The delete is held: it stays Terminating until its last user goes. " + holdCost(target)}
 	case !v.Operator.WebhooksOff && !v.Operator.Down:
-		return Deletion{policy.Refuse, "The delete is refused, and traffic is untouched."}
+		return refused
 	case target.HasFinalizer():
 		return Deletion{policy.Hold, "The delete is held, because no webhook is installed to refuse it. " + holdCost(target)}
 	default:
 		return Deletion{policy.Allow, "The delete goes through and cuts its traffic: it has no finalizer, and no webhook would refuse it."}
 	}
+}
+
+// Despite words a delete that does not go through, when the others that are sent along with it cut the traffic anyway.
+func (d Deletion) Despite(problem graph.Problem) Deletion {
+	if outcome := map[policy.Outcome]string{policy.Refuse: "refused", policy.Hold: "held"}[d.Outcome]; outcome != "" {
+		d.Message = fmt.Sprintf("The delete is %s, but the rest of the input goes, and that cuts its traffic. Afterwards: %s", outcome, problem.Message)
+	}
+	return d
 }
 
 func (v *View) allowed(u graph.Usage) Deletion {

@@ -29,10 +29,17 @@ func GapOf(kind *kinds.Kind, namespace string, err error) Gap {
 }
 
 func (g Gap) String() string {
-	if g.Namespace == metav1.NamespaceAll {
+	if g.Kind.ClusterScoped {
+		return fmt.Sprintf("cannot read %ss: %s", g.Kind, g.Reason)
+	} else if g.Namespace == metav1.NamespaceAll {
 		return fmt.Sprintf("cannot list %ss in all namespaces: %s", g.Kind, g.Reason)
 	}
 	return fmt.Sprintf("cannot list %ss in namespace %s: %s", g.Kind, g.Namespace, g.Reason)
+}
+
+// Decisive reports whether no path can be judged without the kind. Others, such as RBAC, only hide their own link.
+func (g Gap) Decisive() bool {
+	return g.Kind.Finalized || g.Kind == kinds.GrantKind || runsPods(g.Kind) || (g.Kind.Referrer != nil && !g.Kind.Optional)
 }
 
 // Gaps are sorted, each once.

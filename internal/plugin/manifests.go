@@ -2,14 +2,15 @@ package plugin
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/manifest"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // HelmResourcePolicy is the annotation that makes Helm leave an object behind.
@@ -44,9 +45,6 @@ type Input struct {
 	Notes []string
 }
 
-// ErrNoObjects keeps a failed command at the head of a pipe from passing for a clean result.
-var ErrNoObjects = errors.New("the input holds no Kubernetes objects")
-
 // Read decodes the objects of some kinds.
 func (m Manifests) Read(stdin io.Reader, wanted []*kinds.Kind) (Input, error) {
 	objects, skipped, err := manifest.ReadPaths(m.Paths, stdin)
@@ -54,7 +52,8 @@ func (m Manifests) Read(stdin io.Reader, wanted []*kinds.Kind) (Input, error) {
 		return Input{}, err
 	}
 	if len(objects) == 0 {
-		return Input{}, ErrNoObjects
+		// A failed command at the head of a pipe must not pass for a clean result.
+		return Input{}, fmt.Errorf("the input holds no Kubernetes objects: %s", text.Join(m.Paths))
 	}
 	in := Input{Total: len(objects)}
 	for _, file := range skipped {
@@ -101,4 +100,17 @@ func (in *Input) add(source manifest.Object, kind *kinds.Kind, namespace string)
 	in.checkName(entry, generated)
 	in.checkOldFields(entry, unknown)
 	return nil
+}
+
+// CheckNamespace catches Helm's output, which often names no namespace, being held against the caller's default one.
+func (m Manifests) CheckNamespace(g graph.Graph, entries []Entry) (err error) {
+	for _, entry := range entries {
+		if entry.Defaulted && entry.Kind.Referrer == nil && !m.NamespaceChosen {
+			if node, unknown := g.Get(entry.Ref); node != nil || unknown != nil {
+				return nil
+			}
+			err = fmt.Errorf("the manifests name no namespace, and none of their objects is in namespace %s: pass the right one with -n", m.Namespace)
+		}
+	}
+	return err
 }

@@ -36,10 +36,12 @@ func (s ModeSource) Explanation() string { return modeSourceText[s] }
 
 // Policy returns the operator's policy as it applies to a target.
 func (v *View) Policy(target kinds.Object) (policy.Policy, ModeSource) {
-	told := v.settings.DefaultMode
+	told := v.Settings.DefaultMode
 	rules := policy.Policy{DefaultMode: cmp.Or(told, v1alpha1.ModeRefuse), OperatorNamespace: v.Operator.Namespace}
 	namespace, err := v.Get(kinds.NamespaceKind.Ref("", target.Namespace))
 	switch {
+	case IsStandIn(target):
+		return rules, fromRecord
 	case target.Namespace == rules.OperatorNamespace:
 		return rules, fromOperatorNamespace
 	case target.Protection != nil:

@@ -19,7 +19,9 @@ import (
 type Operator struct {
 	Namespace   string
 	WebhooksOff bool
-	Down        bool
+	// GuardsOff is set if no webhook guards the rest of a serving path.
+	GuardsOff bool
+	Down      bool
 }
 
 func (c *Cluster) findOperator(ctx context.Context) (Operator, error) {
@@ -38,6 +40,11 @@ func (c *Cluster) findOperator(ctx context.Context) (Operator, error) {
 		return Operator{}, err
 	}
 	found.Namespace = cmp.Or(found.Namespace, names.DefaultNamespace)
+
+	_, err = c.BuiltIn.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, names.PathWebhookConfiguration, metav1.GetOptions{})
+	if found.GuardsOff = apierrors.IsNotFound(err); err != nil && !found.GuardsOff && !kube.IsLasting(err) {
+		return Operator{}, err
+	}
 
 	lease, err := c.BuiltIn.CoordinationV1().Leases(found.Namespace).Get(ctx, names.Lease, metav1.GetOptions{})
 	if err == nil {

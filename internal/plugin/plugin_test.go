@@ -27,7 +27,7 @@ func TestParseTarget(t *testing.T) {
 		"service/a service/b": {},
 		"":                    {},
 	} {
-		if got, err := ParseTarget(strings.Fields(args), "n"); got != want || (err == nil) == (want == kinds.Ref{}) {
+		if got, err := ParseTarget(strings.Fields(args), "n", []*kinds.Kind{kinds.PoolKind, kinds.ServiceKind}); got != want || (err == nil) == (want == kinds.Ref{}) {
 			t.Errorf("%q: got %v and error %v, want %v", args, got, err, want)
 		}
 	}

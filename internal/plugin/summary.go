@@ -25,6 +25,8 @@ type Summary struct {
 	Unreadable Gaps `json:"unreadable,omitempty"`
 	// Skipped are optional kinds of route that may not be read, and are taken to hold no user.
 	Skipped Gaps `json:"skipped,omitempty"`
+	// Recorded is what could not be read either, and has been made up for from PoolUsages.
+	Recorded Gaps `json:"fromPoolUsage,omitempty"`
 
 	// Mode is empty for a Service that is no pool's picker.
 	Mode        v1alpha1.Mode `json:"mode,omitempty"`
@@ -66,12 +68,17 @@ const (
 	reasonOtherFinalizers = "OtherFinalizers"
 )
 
-// Summarize words a usage.
-func (v *View) Summarize(u graph.Usage) Summary {
-	s := Summary{
-		Ref: u.Target.Ref, InUse: policy.InUse(u).Status, Finalizer: u.Target.HasFinalizer(),
-		Routes: UsersOf(u), Claims: ClaimsOf(u), Unreadable: GapsOf(u.Gaps...), Skipped: GapsOf(u.Skipped...),
+// SummaryOfUsers words the users of an object, and nothing else about it.
+func SummaryOfUsers(u Usage) Summary {
+	return Summary{
+		Ref: u.Target.Ref, InUse: policy.InUse(u.Usage).Status, Finalizer: u.Target.HasFinalizer(), Routes: UsersOf(u.Usage), Claims: ClaimsOf(u.Usage),
+		Unreadable: GapsOf(u.Gaps...), Skipped: GapsOf(u.Skipped...), Recorded: u.Recorded,
 	}
+}
+
+// Summarize words the usage of a pool or a Service.
+func (v *View) Summarize(usage Usage) Summary {
+	s, u := SummaryOfUsers(usage), usage.Usage
 	rules, from := v.Policy(u.Target)
 	if u.Managed() {
 		protection := rules.Protection(u.Target, u.Namespace)

@@ -13,28 +13,37 @@ import (
 	"github.com/poolwarden/poolwarden/internal/plugin/output"
 )
 
-// ParseTarget reads KIND/NAME or KIND NAME, with the kind spelled as kubectl allows.
-func ParseTarget(args []string, namespace string) (kinds.Ref, error) {
+// shortNames are kubectl's, by the plural that they stand for.
+var shortNames = map[string]string{
+	"infpool": "inferencepools", "pool": "inferencepools", "svc": "services", "deploy": "deployments", "sts": "statefulsets", "lws": "leaderworkersets", "gtw": "gateways",
+}
+
+// ParseTarget reads KIND/NAME or KIND NAME, with the kind spelled as kubectl allows. Without a group, the first kind of that name is meant.
+func ParseTarget(args []string, namespace string, allowed []*kinds.Kind) (kinds.Ref, error) {
 	argument := strings.Join(args, "/")
-	kind, name, _ := strings.Cut(argument, "/")
-	target := kinds.Ref{Namespace: namespace, Name: name}
-	switch strings.TrimSuffix(strings.ToLower(kind), ".inference.networking.k8s.io") {
-	case "inferencepool", "inferencepools", "infpool", "pool":
-		target.Kind = kinds.PoolKind
-	case "service", "services", "svc":
-		target.Kind = kinds.ServiceKind
+	resource, name, _ := strings.Cut(argument, "/")
+	resource, group, qualified := strings.Cut(strings.ToLower(resource), ".")
+	var expected []string
+	for _, kind := range allowed {
+		singular := strings.ToLower(kind.Name)
+		named := resource == singular || resource == kind.Plural || shortNames[resource] == kind.Plural
+		if named && (!qualified || group == kind.Group) && name != "" && !strings.Contains(name, "/") {
+			return kind.Ref(namespace, name), nil
+		}
+		if !slices.Contains(expected, singular) {
+			expected = append(expected, singular)
+		}
 	}
-	if target.Kind == nil || name == "" || strings.Contains(name, "/") {
-		return kinds.Ref{}, fmt.Errorf("expected inferencepool/NAME or service/NAME, got %q", argument)
-	}
-	return target, nil
+	return kinds.Ref{}, fmt.Errorf("expected TYPE/NAME, where TYPE is one of %s, got %q", strings.Join(expected, ", "), argument)
 }
 
 // Targets returns the pools of a namespace and their picker Services as arguments, for completion.
 func (c *Cluster) Targets(ctx context.Context, namespace string) ([]string, error) {
 	var targets []kinds.Ref
-	view := c.View()
-	err := view.Ask(ctx, func() { targets, _ = Managed(view, namespace) })
+	_, err := c.Ask(ctx, func(view *View) {
+		view.FallBack(namespace)
+		targets, _ = Managed(view, namespace)
+	})
 	var arguments []string
 	for _, target := range targets {
 		arguments = append(arguments, output.Printable(ShortName(target, namespace)))

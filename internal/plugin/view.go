@@ -12,35 +12,44 @@ import (
 	"github.com/poolwarden/poolwarden/internal/kube"
 )
 
-// View is the graph of a cluster as the caller may see it. Put questions to it inside Ask.
+// View is the graph of a cluster as the caller may see it, for one run of a question.
 type View struct {
-	*evidence.View
+	graph.Graph
 
-	// Operator is known only to a View from Inspect.
 	Operator Operator
-	settings Settings
+	Settings Settings
+	survey   *graph.Survey
 }
 
-// View returns a View that has read nothing.
-func (c *Cluster) View() *View {
-	view := evidence.NewLive(c.Server, nil).View()
+// Ask runs a pure question until it has read all that it needs, and returns what it could not read.
+func (c *Cluster) Ask(ctx context.Context, question func(*View)) (Gaps, error) {
+	live := evidence.NewLive(c.Server, nil).View()
 	// The documented rights have list for all but these.
-	view.ListOnly = kinds.Where(func(kind *kinds.Kind) bool { return !kind.ClusterScoped && kind != kinds.GatewayKind })
-	return &View{View: view, settings: c.settings}
+	live.ListOnly = kinds.Where(func(kind *kinds.Kind) bool { return !kind.ClusterScoped && kind != kinds.GatewayKind })
+	err := live.Ask(ctx, func() { question(&View{Graph: live, Settings: c.settings}) })
+	return GapsOf(live.Gaps()...), err
 }
 
-// Inspect finds the operator, and then runs a question until it has read all that it needs.
-func (c *Cluster) Inspect(ctx context.Context, question func(*View)) (err error) {
-	view := c.View()
-	if view.Operator, err = c.findOperator(ctx); err != nil {
-		return err
+// Inspect is Ask for a question that depends on the state of the operator.
+func (c *Cluster) Inspect(ctx context.Context, question func(*View)) (Gaps, error) {
+	operator, err := c.findOperator(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return view.Ask(ctx, func() { question(view) })
+	return c.Ask(ctx, func(view *View) {
+		view.Operator = operator
+		question(view)
+	})
+}
+
+// Over returns a View of another state of the same cluster.
+func (v *View) Over(g graph.Graph) *View {
+	return &View{Graph: g, Operator: v.Operator, Settings: v.Settings}
 }
 
 // Need skips an optional kind that the caller may not read, as the operator does.
 func (v *View) Need(source graph.Source) error {
-	err := v.View.Need(source)
+	err := v.Graph.Need(source)
 	if source.Kind.Optional && kube.IsLasting(err) {
 		return fmt.Errorf("%w: %w", graph.ErrSkipped, err)
 	}

@@ -35,11 +35,9 @@ func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal,
 		r.Findings = findings(&graph.Memory{}, in, offline)
 		return r.finish(terminal)
 	}
-	view := cluster.View()
-	if err := view.Ask(ctx, func() { r.Findings = findings(view, in, func(*graph.Problem) {}) }); err != nil {
+	if r.Unreadable, err = cluster.Ask(ctx, func(view *plugin.View) { r.Findings = findings(view, in, func(*graph.Problem) {}) }); err != nil {
 		return err
 	}
-	r.Unreadable = plugin.GapsOf(view.Gaps()...)
 	return r.finish(terminal)
 }
 

@@ -1,11 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
@@ -35,36 +37,22 @@ type teardown struct {
 
 // RunDelete says what would break if all the objects in the manifests were deleted together.
 func RunDelete(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal, manifests plugin.Manifests) error {
-	in, err := manifests.Read(terminal.In, kinds.Where(inScope))
+	in, err := manifests.Read(terminal.In, kinds.All())
 	if err != nil {
 		return err
 	}
+	checked := slices.DeleteFunc(slices.Clone(in.Entries), func(entry plugin.Entry) bool { return !inScope(entry.Kind) })
 	var t *teardown
-	var misplaced bool
-	if err := cluster.Inspect(ctx, func(view *plugin.View) {
-		t, misplaced = tearDown(view, in.Entries), !manifests.NamespaceChosen && inWrongNamespace(view, in.Entries)
-		t.addUninstall(in.Entries)
-	}); err != nil {
-		return err
+	var misplaced error
+	if _, err := cluster.Inspect(ctx, func(view *plugin.View) {
+		t, misplaced = tearDown(view, checked), manifests.CheckNamespace(view, checked)
+		t.addUninstall(checked)
+		t.addCutsByTheRest(in.Entries)
+	}); err != nil || misplaced != nil {
+		return cmp.Or(err, misplaced)
 	}
-	if misplaced {
-		return fmt.Errorf("the manifests name no namespace, and none of their objects is in namespace %s: pass the right one with -n", manifests.Namespace)
-	}
-	t.Objects, t.Checked, t.Notes = in.Total, len(in.Entries), append(in.Notes, t.Notes...)
+	t.Objects, t.Checked, t.Notes = in.Total, len(checked), append(in.Notes, t.Notes...)
 	return t.finish(terminal)
-}
-
-// inWrongNamespace catches Helm's output, which often names no namespace, being held against the caller's default one.
-func inWrongNamespace(g graph.Graph, entries []plugin.Entry) (missing bool) {
-	for _, entry := range entries {
-		if entry.Defaulted && entry.Kind.Referrer == nil {
-			if node, err := g.Get(entry.Ref); node != nil || err != nil {
-				return false
-			}
-			missing = true
-		}
-	}
-	return missing
 }
 
 func tearDown(view *plugin.View, entries []plugin.Entry) *teardown {
@@ -107,6 +95,33 @@ func (t *teardown) addUninstall(entries []plugin.Entry) {
 	if len(added) > 0 {
 		t.Findings = append(t.Findings, added...)
 		t.notef("helm uninstall leaves %s behind, because of %s: keep.", text.Join(text.Describe(kept)), plugin.HelmResourcePolicy)
+	}
+}
+
+// addCutsByTheRest corrects what is said of a delete that is stopped, since every tool goes on to delete the rest of its input.
+func (t *teardown) addCutsByTheRest(entries []plugin.Entry) {
+	stopped := sets.New[kinds.Ref]()
+	for _, f := range t.Findings {
+		if f.Delete != nil && f.Delete.Outcome != policy.Allow {
+			stopped.Insert(f.Object)
+		}
+	}
+	if len(stopped) == 0 {
+		return
+	}
+	rest := graph.Over(t.before)
+	for _, entry := range entries {
+		live, _ := t.before.Get(entry.Ref)
+		if live != nil && !stopped.Has(entry.Ref) && (inScope(entry.Kind) || t.before.Over(rest).PredictChange(policy.Delete, live, nil).Outcome != policy.Refuse) {
+			rest.Remove(entry.Ref)
+		}
+	}
+	cuts := slices.DeleteFunc(graph.Impact(rest).Introduced, func(cut graph.Effect) bool { return !cut.Held })
+	for _, f := range t.Findings {
+		entrances := graph.WithoutUsers(t.before, kinds.Object{Ref: f.Object}).Entrances()
+		if at := slices.IndexFunc(cuts, func(cut graph.Effect) bool { return slices.Contains(entrances, cut.Pool) }); at >= 0 && f.Delete != nil {
+			*f.Delete = f.Delete.Despite(cuts[at].Problem)
+		}
 	}
 }
 
@@ -169,7 +184,7 @@ func (t *teardown) checkTarget(entry plugin.Entry, ref kinds.Ref) {
 // poolsThatLose names the pools that stay, and would be left without this picker.
 func (t *teardown) poolsThatLose(picker kinds.Ref) (pools []string) {
 	for _, effect := range t.effects.Introduced {
-		if effect.Route == nil && effect.Object == picker && !graph.Meta(t.after, effect.Pool).Terminating() {
+		if effect.Route == nil && effect.Link == graph.PickerServiceLink && effect.Object == picker && !graph.Meta(t.after, effect.Pool).Terminating() {
 			pools = append(pools, effect.Pool.String())
 		}
 	}
@@ -215,7 +230,7 @@ func (t *teardown) checkGrant(entry plugin.Entry) {
 		if len(cut) > 0 {
 			t.add(entry, entry.Ref, finding{
 				Reason: reasonGrantNeeded, Routes: cut, Problem: fmt.Sprintf("%s would lose access to %s:", text.Count(len(cut), "route"), ref),
-				Fix: "Remove or retarget them first: poolwarden does not protect grants.",
+				Fix: "Remove or retarget them first: only the mode strict protects grants.",
 			})
 		}
 	}

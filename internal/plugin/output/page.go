@@ -3,6 +3,7 @@ package output
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -75,3 +76,10 @@ func (t *Tree) write(p *Page, branch, indent string) {
 
 // Age returns the time since a moment, as kubectl words it.
 func Age(since time.Time) string { return duration.HumanDuration(max(time.Since(since), 0)) }
+
+var markup = regexp.MustCompile(`[^\pL\pN ,./-]`)
+
+// Entities keeps text from acting as markup, by writing signs as numeric references that start with a prefix.
+func Entities(text, prefix string) string {
+	return markup.ReplaceAllStringFunc(text, func(sign string) string { return fmt.Sprintf("%s%d;", prefix, []rune(sign)[0]) })
+}

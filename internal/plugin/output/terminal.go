@@ -24,6 +24,12 @@ const (
 	YAML Format = "yaml"
 )
 
+// The formats that one verb has, and writes on a Page.
+const (
+	Mermaid  Format = "mermaid"
+	Markdown Format = "markdown"
+)
+
 // Terminal is where a verb talks to its caller.
 type Terminal struct {
 	In       io.Reader

@@ -26,8 +26,7 @@ func (r *restoration) preflight(ctx context.Context) error {
 	}
 	var unknown plugin.Gaps
 	var obstacle error
-	view := r.cluster.View()
-	if err := view.Ask(ctx, func() { unknown, obstacle = checkNeighbors(view, target) }); err != nil || obstacle != nil {
+	if _, err := r.cluster.Ask(ctx, func(view *plugin.View) { unknown, obstacle = checkNeighbors(view, target) }); err != nil || obstacle != nil {
 		return cmp.Or(err, obstacle)
 	}
 	for _, gap := range unknown {

@@ -46,6 +46,9 @@ type restoration struct {
 	held, fresh *unstructured.Unstructured
 }
 
+// Kinds returns the kinds whose delete can be held.
+func Kinds() []*kinds.Kind { return kinds.Where(func(kind *kinds.Kind) bool { return kind.Finalized }) }
+
 // Run undoes a held delete. A deletion timestamp cannot be taken back, so it
 // lets the object go and creates it again.
 func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal, options Options) (err error) {

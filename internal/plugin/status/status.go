@@ -1,4 +1,4 @@
-// Package status lists pools and their pickers, with their users and blocked deletes.
+// Package status lists pools and their pickers, with their users, their blocked deletes and whether they serve.
 package status
 
 import (
@@ -29,15 +29,18 @@ type report struct {
 
 type item struct {
 	plugin.Summary
+	plugin.Serving
 
 	Picker *plugin.Picker `json:"picker,omitempty"`
+	// fault is why its mode is not what a delete gets, if the PoolUsage says so.
+	fault string
 }
 
 // Run lists the pools and picker Services of a namespace, or of all if it is empty.
 func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal, namespace string) error {
 	var r report
 	var unlisted error
-	err := cluster.Inspect(ctx, func(view *plugin.View) { r, unlisted = list(view, namespace) })
+	_, err := cluster.Inspect(ctx, func(view *plugin.View) { r, unlisted = list(view, namespace) })
 	if err := cmp.Or(err, unlisted); err != nil {
 		return err
 	}
@@ -57,7 +60,11 @@ func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal,
 
 func list(view *plugin.View, namespace string) (report, error) {
 	r := report{Items: []item{}, allNamespaces: namespace == metav1.NamespaceAll, operator: view.Operator}
+	standIns := view.FallBack(namespace)
 	targets, err := plugin.Managed(view, namespace)
+	if standIns {
+		err = nil
+	}
 	// While the operator is down, a Service keeps the finalizer after its pool is gone.
 	services, _ := graph.List[*kinds.Service](view, kinds.ServiceKind, namespace)
 	for _, service := range services {
@@ -71,7 +78,11 @@ func list(view *plugin.View, namespace string) (report, error) {
 			continue
 		}
 		pool, _ := target.(*kinds.Pool)
-		found := item{Summary: view.Summarize(graph.Users(view, *target.Meta())), Picker: plugin.PickerOf(view, pool)}
+		u := view.Users(*target.Meta())
+		found := item{Summary: view.Summarize(u), Picker: plugin.PickerOf(view, pool)}
+		if pool != nil {
+			found.Serving, found.fault = view.PoolServing(pool, u.Routes), view.Unprotected(pool)
+		}
 		r.Items = append(r.Items, found)
 		r.Unreadable.Add(found.Unreadable...)
 	}
@@ -79,12 +90,18 @@ func list(view *plugin.View, namespace string) (report, error) {
 }
 
 func (r report) warnings() []string {
-	var warnings, guessed, bare []string
+	var warnings, guessed, bare, recorded []string
 	gaps := slices.Clone(r.Unreadable)
 	for _, item := range r.Items {
 		gaps.Add(item.Skipped...)
 		if item.ModeWarning != "" && !slices.Contains(warnings, item.ModeWarning) {
 			warnings = append(warnings, item.ModeWarning)
+		}
+		if len(item.Recorded) > 0 || item.FromRecord {
+			recorded = append(recorded, item.String())
+		}
+		if item.fault != "" {
+			warnings = append(warnings, item.fault)
 		}
 		if item.ModeSource == plugin.Assumed {
 			guessed = append(guessed, item.String())
@@ -95,6 +112,9 @@ func (r report) warnings() []string {
 	}
 	if len(guessed) > 0 {
 		warnings = append(warnings, fmt.Sprintf("the mode of %s is %s", text.Count(len(guessed), "object"), plugin.Assumed.Explanation()))
+	}
+	if len(recorded) > 0 {
+		warnings = append(warnings, "you may not read enough, so this shows what the operator last recorded in PoolUsages for "+text.Join(recorded))
 	}
 	if len(bare) > 0 {
 		warnings = append(warnings, "the operator has not put its finalizer on "+text.Join(bare))
@@ -109,9 +129,9 @@ func (r report) WriteText(p *output.Page) {
 	if len(r.Items) == 0 {
 		return
 	}
-	rows := [][]string{{"NAMESPACE", "NAME", "IN-USE", "MODE", "BLOCKED", "PICKER", "USED-BY"}}
+	rows := [][]string{{"NAMESPACE", "NAME", "IN-USE", "MODE", "BLOCKED", "PICKER", "USED-BY", "SERVING"}}
 	for _, i := range r.Items {
-		rows = append(rows, []string{i.Namespace, plugin.ShortName(i.Ref, i.Namespace), string(i.InUse), string(i.Mode), i.blockedCell(), i.pickerCell(), i.usersCell()})
+		rows = append(rows, []string{i.Namespace, plugin.ShortName(i.Ref, i.Namespace), string(i.InUse), string(i.Mode), i.blockedCell(), i.pickerCell(), i.usersCell(), i.servingCell()})
 	}
 	p.Table(rows, r.allNamespaces)
 }
@@ -147,4 +167,11 @@ func (i item) usersCell() string {
 		return strings.TrimSpace(text.Join(users) + " (some unreadable)")
 	}
 	return text.Join(users)
+}
+
+func (i item) servingCell() string {
+	if i.Status == metav1.ConditionFalse && len(i.Problems) > 0 {
+		return fmt.Sprintf("%s (%s)", i.Status, i.Problems[0].Reason)
+	}
+	return string(i.Status)
 }

@@ -1,15 +1,13 @@
-// Package why explains who uses a pool or a picker Service, and what a delete of it would do.
+// Package why explains whether a path serves, who uses an object on it, and what a delete of that object would do.
 package why
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/plugin"
@@ -20,12 +18,16 @@ import (
 
 type report struct {
 	plugin.Summary
+	plugin.Serving
 
+	// NotChecked is what could hide a problem.
+	NotChecked plugin.Gaps  `json:"notChecked,omitempty"`
 	Gateways   []attachment `json:"gateways,omitempty"`
+	Backends   []backend    `json:"backends,omitempty"`
 	NotCounted []bystander  `json:"notCounted,omitempty"`
 	// NotSearched is where more routes that do not count could be.
 	NotSearched plugin.Gaps `json:"notSearched,omitempty"`
-	// Pools has the pool itself, or those whose picker the Service is.
+	// Pools are those on whose paths the object lies.
 	Pools []poolDetail `json:"pools,omitempty"`
 	// PickerEndpoints are those of the Service itself, or of the pool's picker.
 	PickerEndpoints *endpoints      `json:"pickerEndpoints,omitempty"`
@@ -33,73 +35,57 @@ type report struct {
 	Commands        commands        `json:"commands"`
 
 	// picker is the Service whose endpoints are shown, if it exists.
-	picker *kinds.Service
+	picker  *kinds.Service
+	mermaid bool
 }
 
-type poolDetail struct {
-	kinds.Ref
-
-	Terminating bool           `json:"terminating,omitempty"`
-	Picker      *plugin.Picker `json:"picker,omitempty"`
-	Endpoints   endpoints      `json:"endpoints"`
-
-	pool *kinds.Pool
+// Kinds returns the kinds that can be explained.
+func Kinds() []*kinds.Kind {
+	return slices.Concat([]*kinds.Kind{kinds.PoolKind, kinds.ServiceKind}, kinds.Referrers(), kinds.Workloads(), []*kinds.Kind{kinds.GatewayKind})
 }
 
-// bystander is a route that names the target, or nearly does, and is not its user.
-type bystander struct {
-	kinds.Ref
-
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-}
-
-type commands struct {
-	// Unblock has one command for each user.
-	Unblock []string `json:"unblock,omitempty"`
-	// Notes has what to know before running one of those, by its command.
-	Notes     map[string]string `json:"notes,omitempty"`
-	Unprotect string            `json:"unprotect,omitempty"`
-	Restore   string            `json:"restore,omitempty"`
-	// Release is the way out while the operator is down.
-	Release string `json:"release,omitempty"`
-}
-
-// Run explains who uses a pool or a Service, and what a delete of it would do.
+// Run explains one object.
 func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal, ref kinds.Ref) error {
-	var r report
+	var r *report
 	var unexplained error
-	err := cluster.Inspect(ctx, func(view *plugin.View) { r, unexplained = explain(view, ref) })
+	gaps, err := cluster.Inspect(ctx, func(view *plugin.View) {
+		r = &report{mermaid: terminal.Format == output.Mermaid}
+		unexplained = r.explain(view, ref)
+	})
 	if err := cmp.Or(err, unexplained); err != nil {
 		return err
 	}
-	if err := r.addEndpoints(ctx, cluster); err != nil {
-		return err
+	r.NotChecked = slices.DeleteFunc(gaps, func(gap plugin.Gap) bool {
+		return gap.Kind.Referrer != nil || slices.Contains([]*kinds.Kind{kinds.NamespaceKind, kinds.CRDKind, kinds.PoolUsageKind}, gap.Kind)
+	})
+	if r.picker != nil {
+		if r.PickerEndpoints, err = serviceEndpoints(ctx, cluster, r.picker.Ref); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(terminal.Print(r), r.Unreadable.Err())
 }
 
-func explain(view *plugin.View, ref kinds.Ref) (r report, _ error) {
-	// A route that does not count can be in any namespace.
-	var routes []*kinds.Route
-	for _, kind := range kinds.Referrers() {
-		found, err := graph.List[*kinds.Route](view, kind, metav1.NamespaceAll)
-		routes = append(routes, found...)
-		r.NotSearched.AddError(kind, metav1.NamespaceAll, err)
-	}
-	slices.SortFunc(routes, func(a, b *kinds.Route) int { return kinds.Compare(a.Ref, b.Ref) })
+func (r *report) explain(view *plugin.View, ref kinds.Ref) error {
+	view.FallBack(ref.Namespace)
 	target, err := view.Get(ref)
-	if target == nil {
-		return r, cmp.Or(err, notFound(view, ref))
+	switch target := target.(type) {
+	case nil:
+		return cmp.Or(err, r.notFound(view, ref))
+	case *kinds.Route:
+		r.explainRoutes(view, target, target)
+	case *kinds.Gateway:
+		r.explainGateway(view, target)
+	case *kinds.Workload:
+		r.explainWorkload(view, target)
+	default:
+		r.explainProtected(view, *target.Meta())
 	}
-	u := graph.Users(view, *target.Meta())
-	r.Summary, r.NotCounted, r.Delete = view.Summarize(u), bystanders(view, u, routes), view.Predict(u)
-	r.Commands = commandsFor(u, r.Summary)
-	r.addPath(view, u)
-	return r, nil
+	return nil
 }
 
-func notFound(g graph.Graph, ref kinds.Ref) error {
+func (r *report) notFound(g graph.Graph, ref kinds.Ref) error {
+	r.everyRoute(g)
 	u := graph.Users(g, kinds.Object{Ref: ref})
 	if naming := append(text.Describe(graph.RoutesTo(g, ref)), text.Describe(u.Pools)...); len(naming) > 0 {
 		return fmt.Errorf("%s does not exist, and is still named by %s", ref, text.Join(naming))
@@ -107,67 +93,83 @@ func notFound(g graph.Graph, ref kinds.Ref) error {
 	return fmt.Errorf("%s does not exist", ref)
 }
 
-func bystanders(g graph.Graph, u graph.Usage, routes []*kinds.Route) []bystander {
-	var found []bystander
-	entrances := u.Entrances()
+// explainProtected explains a pool or a Service.
+func (r *report) explainProtected(view *plugin.View, target kinds.Object) {
+	u := view.Users(target)
+	r.Summary, r.Delete = view.Summarize(u), view.Predict(u.Usage)
+	r.Commands = commandsFor(view, u, r.Summary)
+	r.addBystanders(view, u.Usage)
+	r.addRoutes(view, u.Routes, func(backend kinds.Ref) bool { return slices.Contains(u.Entrances(), backend) })
+	for _, pool := range plugin.PoolsOf(view, u.Usage) {
+		r.picker = graph.Picker(view, pool)
+		r.addPool(view, pool)
+	}
+}
+
+func (r *report) addPool(view *plugin.View, pool *kinds.Pool) plugin.Usage {
+	u := view.Users(pool.Object)
+	r.Pools = append(r.Pools, detailOf(view, pool.Ref))
+	r.Add(view.PoolServing(pool, u.Routes))
+	r.Add(plugin.Serving{Status: r.Status, Problems: graph.DanglingAttachments(view, pool.Namespace)})
+	return u
+}
+
+func (r *report) explainWorkload(view *plugin.View, workload *kinds.Workload) {
+	u := plugin.Usage{Usage: graph.Usage{Target: workload.Object}}
+	pools, err := graph.List[*kinds.Pool](view, kinds.PoolKind, workload.Namespace)
+	if err != nil { // No PoolUsage has its pool's selector.
+		u.Gaps = []graph.Gap{{Source: graph.Source{Kind: kinds.PoolKind, Namespace: workload.Namespace}, Err: err}}
+	}
+	for _, pool := range pools {
+		detail := detailOf(view, pool.Ref)
+		if slices.ContainsFunc(append(detail.Pickers, detail.ModelServers...), func(w workloadDetail) bool { return w.Ref == workload.Ref || w.Ref == workload.Parent }) {
+			own := r.addPool(view, pool)
+			u.Routes, u.Gaps = append(u.Routes, own.Routes...), append(u.Gaps, own.Gaps...)
+			u.Pinned, u.Exported = append(u.Pinned, own.Pinned...), append(u.Exported, own.Exported...)
+			u.Recorded.Add(own.Recorded...)
+			r.addRoutes(view, own.Routes, func(backend kinds.Ref) bool { return backend == pool.Ref })
+		}
+	}
+	r.summarizeGuarded(view, workload, u)
+}
+
+func (r *report) explainGateway(view *plugin.View, gateway *kinds.Gateway) {
+	graph.PoolsBehind(view, gateway) // This reads every route that may attach, as far as the caller may.
+	parents := []kinds.Ref{gateway.Ref}
+	for _, extension := range view.Linked(kinds.ListenerSetKind, gateway.Ref) {
+		parents = append(parents, extension.Meta().Ref)
+	}
+	r.everyRoute(view)
+	r.explainRoutes(view, gateway, graph.RoutesTo(view, parents...)...)
+}
+
+// explainRoutes explains a route, or a Gateway by its routes.
+func (r *report) explainRoutes(view *plugin.View, target kinds.Node, routes ...*kinds.Route) {
+	u := plugin.Usage{Usage: graph.Usage{Target: *target.Meta()}}
 	for _, route := range routes {
-		for _, miss := range route.NearMisses {
-			if slices.Contains(entrances, miss.Pool) {
-				problem := graph.NearMiss(miss)
-				found = append(found, bystander{route.Ref, problem.Reason, problem.Message + " " + problem.Fix})
+		u.Routes = append(u.Routes, graph.User{Route: route, Via: u.Target.Ref})
+		for _, path := range graph.PathsOf(route) {
+			if !slices.ContainsFunc(r.Pools, func(pool poolDetail) bool { return pool.Ref == path.Pool }) {
+				view.FallBack(path.Pool.Namespace)
+				r.Pools = append(r.Pools, detailOf(view, path.Pool))
 			}
 		}
-		_, counts := slices.BinarySearchFunc(u.Routes, route.Ref, func(user graph.User, ref kinds.Ref) int { return kinds.Compare(user.Ref, ref) })
-		named := slices.IndexFunc(route.Backends, func(b kinds.Backend) bool { return slices.Contains(entrances, b.Ref) })
-		if !counts && named >= 0 && u.Managed() {
-			found = append(found, excluded(g, route, route.Backends[named].Ref, u.Target))
+		r.Add(view.RouteServing(route))
+	}
+	for _, gap := range r.NotSearched {
+		if gap.Decisive() {
+			u.Gaps = append(u.Gaps, graph.Gap{Source: graph.Source{Kind: gap.Kind}, Err: errors.New(gap.Reason)})
 		}
 	}
-	return found
+	r.NotSearched = nil
+	r.addRoutes(view, u.Routes, func(kinds.Ref) bool { return true })
+	r.summarizeGuarded(view, target, u)
 }
 
-// excluded says why a route that leads to the target is not its user.
-func excluded(g graph.Graph, route *kinds.Route, via kinds.Ref, target kinds.Object) bystander {
-	grants, err := graph.List[*kinds.Grant](g, kinds.GrantKind, via.Namespace)
-	_, exclusion := graph.Counts(route, via, target, grants)
-	b := bystander{Ref: route.Ref, Reason: string(exclusion)}
-	switch {
-	case exclusion == graph.NotGranted && err != nil:
-		b.Reason, b.Message = v1alpha1.ReasonUnreadable, "It counts if a ReferenceGrant permits it, and those cannot be read."
-	case exclusion == graph.NotGranted:
-		b.Message = fmt.Sprintf("No ReferenceGrant in namespace %s permits its reference to %s.", via.Namespace, via)
-	case exclusion == graph.RouteTerminating:
-		b.Message = "It is being deleted."
-	case exclusion == graph.OwnedByTarget:
-		b.Message = fmt.Sprintf("Its only owner is %s, so it goes with that.", target)
-	default:
-		b.Reason, b.Message = "CRDTerminating", "Nothing is in use while the InferencePool CRD is being deleted."
+// summarizeGuarded is for an object that gets no finalizer, and that admission alone guards.
+func (r *report) summarizeGuarded(view *plugin.View, target kinds.Node, u plugin.Usage) {
+	r.Summary = plugin.SummaryOfUsers(u)
+	if r.Delete = view.PredictChange(policy.Delete, target, nil); len(u.Gaps)+len(u.Recorded) > 0 && r.Delete.Outcome != policy.Refuse {
+		r.Delete = plugin.UnknownDeletion
 	}
-	return b
-}
-
-func commandsFor(u graph.Usage, s plugin.Summary) commands {
-	c := commands{Notes: map[string]string{}}
-	for _, step := range policy.Unblock(u) {
-		if c.Unblock = append(c.Unblock, step.Command); step.Note != "" {
-			c.Notes[step.Command] = step.Note
-		}
-	}
-	if s.InUse != metav1.ConditionFalse && u.Managed() && s.Mode != v1alpha1.ModeNone {
-		c.Unprotect = policy.UnprotectCommand(u.Target.Ref)
-	}
-	if u.Target.HasFinalizer() {
-		c.Release = releaseCommand(u.Target)
-		if u.Target.Terminating() && !u.Namespace.Terminating() {
-			c.Restore = plugin.RestoreCommand(u.Target.Ref)
-		}
-	}
-	return c
-}
-
-// releaseCommand removes poolwarden's finalizer, and fails rather than remove another.
-func releaseCommand(target kinds.Object) string {
-	path := fmt.Sprintf("/metadata/finalizers/%d", slices.Index(target.Finalizers, v1alpha1.Finalizer))
-	return fmt.Sprintf(`kubectl patch %s --type=json -p '[{"op":"test","path":%q,"value":%q},{"op":"remove","path":%[2]q}]'`,
-		target.Arguments(), path, v1alpha1.Finalizer)
 }
