@@ -36,10 +36,12 @@ func (s ModeSource) Explanation() string { return modeSourceText[s] }
 
 // Policy returns the operator's policy as it applies to a target.
 func (v *View) Policy(target kinds.Object) (policy.Policy, ModeSource) {
-	told := v.settings.DefaultMode
+	told := v.Settings.DefaultMode
 	rules := policy.Policy{DefaultMode: cmp.Or(told, v1alpha1.ModeRefuse), OperatorNamespace: v.Operator.Namespace}
 	namespace, err := v.Get(kinds.NamespaceKind.Ref("", target.Namespace))
 	switch {
+	case IsStandIn(target):
+		return rules, fromRecord
 	case target.Namespace == rules.OperatorNamespace:
 		return rules, fromOperatorNamespace
 	case target.Protection != nil:
@@ -61,8 +63,8 @@ func (v *View) Policy(target kinds.Object) (policy.Policy, ModeSource) {
 func (v *View) recordedMode(target kinds.Object) v1alpha1.Mode {
 	inherited := func(pools ...*kinds.Pool) v1alpha1.Mode {
 		for _, pool := range pools {
-			if pool != nil && pool.Protection == nil && Record(v, pool.Object).Mode != "" {
-				return Record(v, pool.Object).Mode
+			if pool != nil && pool.Protection == nil && graph.Record(v, pool.Object).Mode != "" {
+				return graph.Record(v, pool.Object).Mode
 			}
 		}
 		return ""
