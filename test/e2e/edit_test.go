@@ -59,6 +59,7 @@ func TestEditThatCutsARouteIsAnnouncedExplainedAndUndone(t *testing.T) {
 		s.Expect(out).To(ContainSubstring("Warning: " + edit.reason))
 
 		s.AwaitOutage(route)
+		s.AwaitCause(route, edit.reason)
 		switch {
 		case !edit.stillServing:
 			s.AwaitServing(model.Pool, edit.reason)

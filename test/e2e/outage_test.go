@@ -62,6 +62,7 @@ func TestCauseOfAnOutageIsNamed(t *testing.T) {
 			fault.cause(s, model)
 			s.AwaitOutage(model.Route)
 			s.AwaitServing(model.Pool, cmp.Or(fault.serving, fault.reason))
+			s.AwaitCause(model.Route, fault.reason)
 		})
 	}
 }
