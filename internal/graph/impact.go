@@ -132,18 +132,27 @@ func predecessor(before Graph, path Path) (Path, bool) {
 	return Path{}, false
 }
 
+const maxSearches = 16
+
 // touchedPaths returns the paths that a changed object lies on, before or after the change, sorted and each once.
 func touchedPaths(after *Overlay) []Path {
 	var paths []Path
 	for _, g := range []Graph{after.Graph, after} {
-		pools := sets.New[kinds.Ref]()
+		pools, searches := sets.New[kinds.Ref](), map[string]int{}
 		for ref := range after.changed {
 			switch node, _ := g.Get(ref); node := node.(type) {
 			case nil:
 			case *kinds.Route:
 				paths = append(paths, PathsOf(node)...) // The pools' other routes are not touched.
-			default:
+			case *kinds.Gateway, *kinds.Pool, *kinds.Service:
 				pools.Insert(PoolsBehind(g, node)...)
+			default:
+				// Each of these searches its namespace. Past a few, it is cheaper to judge every pool there.
+				if searches[ref.Namespace]++; searches[ref.Namespace] <= maxSearches || ref.Kind.ClusterScoped {
+					pools.Insert(PoolsBehind(g, node)...)
+				} else if searches[ref.Namespace] == maxSearches+1 {
+					pools.Insert(PoolsIn(g, ref.Namespace)...)
+				}
 			}
 		}
 		for pool := range pools {

@@ -14,6 +14,9 @@ type workloads struct {
 	pods map[kinds.Ref][]*kinds.Workload
 	// known is set if to find nothing here means that there is nothing, and podsKnown if Pods were searched too.
 	known, podsKnown bool
+	// byLabel is built once many selectors have been tried, which a single request never does.
+	byLabel  map[kinds.Labels][]*kinds.Workload
+	searches int
 }
 
 func listWorkloads(g Graph, namespace string) *workloads {
@@ -51,7 +54,7 @@ func Servers(g Graph, namespace string, selector kinds.Labels) []Server {
 
 func (w *workloads) selected(selector kinds.Labels) []Server {
 	var servers []Server
-	for _, workload := range w.all {
+	for _, workload := range w.candidates(selector) {
 		server := Server{Workload: workload}
 		if len(w.pods) > 0 {
 			server.Pods = slices.DeleteFunc(slices.Clone(w.pods[workload.Ref]), func(pod *kinds.Workload) bool { return !pod.Matches(selector) })
@@ -63,6 +66,41 @@ func (w *workloads) selected(selector kinds.Labels) []Server {
 	}
 	slices.SortFunc(servers, func(a, b Server) int { return kinds.Compare(a.Ref, b.Ref) })
 	return servers
+}
+
+// candidates returns no fewer workloads than a selector picks.
+func (w *workloads) candidates(selector kinds.Labels) []*kinds.Workload {
+	const searchesWithoutIndex = 8
+	if w.searches++; w.searches <= searchesWithoutIndex {
+		return w.all
+	}
+	if w.byLabel == nil {
+		w.index()
+	}
+	fewest := w.all
+	for label := range selector.Each() {
+		if having := w.byLabel[label]; len(having) < len(fewest) && !label.SetByController() {
+			fewest = having
+		}
+	}
+	return fewest
+}
+
+func (w *workloads) index() {
+	w.byLabel = map[kinds.Labels][]*kinds.Workload{}
+	for _, workload := range w.all {
+		sets := []kinds.Labels{workload.Labels, workload.WorkerLabels}
+		for _, pod := range w.pods[workload.Ref] {
+			sets = append(sets, pod.Labels)
+		}
+		for _, labels := range sets {
+			for label := range labels.Each() {
+				if having := w.byLabel[label]; len(having) == 0 || having[len(having)-1] != workload {
+					w.byLabel[label] = append(having, workload)
+				}
+			}
+		}
+	}
 }
 
 // running returns what the servers run: their Pods where those are known, and else their templates.

@@ -56,7 +56,16 @@ func (w *Workload) Matches(selector Labels) bool {
 }
 
 func (w *Workload) has(labels, label Labels) bool {
-	return labels.Has(label) || slices.ContainsFunc(w.Kind.podLabels, func(prefix string) bool { return strings.HasPrefix(string(label[1:]), prefix) })
+	return labels.Has(label) || w.Kind.sets(label)
+}
+
+func (k *Kind) sets(label Labels) bool {
+	return slices.ContainsFunc(k.podLabels, func(prefix string) bool { return strings.HasPrefix(string(label[1:]), prefix) })
+}
+
+// SetByController reports whether a set of one is a label that Pods may have although their template does not.
+func (l Labels) SetByController() bool {
+	return slices.ContainsFunc(registry, func(kind *Kind) bool { return kind.sets(l) })
 }
 
 // OnlyPrefills reports whether the workload only does the first stage of a request, and so answers none by itself.
