@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"slices"
@@ -23,6 +24,8 @@ type Manifests struct {
 	Namespace string
 	// NamespaceChosen is set if the caller gave it, and it is not just their default.
 	NamespaceChosen bool
+	// Earlier is input that was read with the same namespace. An object that has not changed since is not decoded again.
+	Earlier Input
 }
 
 // Entry is an object in a manifest, of a kind that matters.
@@ -59,7 +62,18 @@ func (m Manifests) Read(stdin io.Reader, wanted []*kinds.Kind) (Input, error) {
 	for _, file := range skipped {
 		in.Notes = append(in.Notes, file+" is not a manifest, and was skipped.")
 	}
+	unchanged := map[[sha256.Size]byte]Entry{}
+	if len(m.Earlier.Rejections) == 0 { // Only decoding finds a rejection again.
+		for _, entry := range m.Earlier.Entries {
+			unchanged[entry.Source.Digest()] = entry
+		}
+	}
 	for _, object := range objects {
+		if entry, found := unchanged[object.Digest()]; found {
+			entry.Source = object
+			in.Entries = append(in.Entries, entry)
+			continue
+		}
 		at := slices.IndexFunc(wanted, func(kind *kinds.Kind) bool {
 			return strings.EqualFold(object.Kind.Kind, kind.Name) && strings.EqualFold(object.Kind.Group, kind.Group)
 		})

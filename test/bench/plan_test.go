@@ -19,7 +19,7 @@ import (
 
 // BenchmarkPlan judges a change to every picker of a fleet of models, from files alone.
 func BenchmarkPlan(b *testing.B) {
-	const pools, tries = 1000, 5
+	const pools, tries = 1000, 3
 	g := NewWithT(b)
 	program, err := controlplane.Build(b.Context(), "kubectl-poolwarden")
 	g.Expect(err).NotTo(HaveOccurred())

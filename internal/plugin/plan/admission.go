@@ -16,10 +16,13 @@ type refusal struct {
 }
 
 // refusals takes the steps as a person would who applies first and then prunes. A step that is refused changes nothing.
-func (c change) refusals(before *plugin.View, r *report) (refused []refusal) {
+func (c change) refusals(before *plugin.View, after *graph.Overlay, r *report) (refused []refusal) {
 	// A guard refuses only what cuts a path, and to ask it about each object of a large change takes long.
 	cuts := len(r.Introduced) > 0
-	now := graph.Over(before).Apply(nodesOf(c.next.Entries)...)
+	now := after
+	if len(c.pruned) > 0 {
+		now = graph.Over(before).Apply(nodesOf(c.next.Entries)...)
+	}
 	for _, entry := range c.next.Entries {
 		old, _ := before.Get(entry.Ref)
 		if message := refusedApply(before.Over(now), old, entry.Node, cuts, r.offline); message != "" {

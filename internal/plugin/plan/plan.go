@@ -63,7 +63,7 @@ func read(stdin io.Reader, options Options) (c change, err error) {
 			return c, err
 		}
 	}
-	if len(options.Next.Paths) > 0 {
+	if options.Next.Earlier = c.base; len(options.Next.Paths) > 0 {
 		if c.next, err = options.Next.Read(stdin, kinds.All()); err != nil {
 			return c, err
 		}
@@ -108,7 +108,7 @@ func (c change) judge(before *plugin.View, offline bool) *report {
 	r.addLoneProblems(c.loneProblems(before, c.base), c.loneProblems(after, c.next), before)
 	r.addEffects(effects, after)
 	r.addRemovals(c, before, effects.Removed)
-	r.Refused = c.refusals(before, r)
+	r.Refused = c.refusals(before, after, r)
 	return r
 }
 
