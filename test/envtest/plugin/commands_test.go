@@ -34,6 +34,7 @@ func (s *suite) commands() map[string]func(*testscript.TestScript, bool, []strin
 	for name, command := range map[string]func(*testscript.TestScript, []string){
 		"plugin": plugin, "eventually": s.eventually, "make": s.make, "protect": s.protect, "hold": s.hold,
 		"allow": s.allow, "own": s.own, "saved": saved, "fault": s.fault,
+		"model": model, "replica": s.replica, "edit": edit, "follow": follow, "refused": s.refused,
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			if negated {

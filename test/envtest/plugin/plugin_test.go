@@ -82,10 +82,12 @@ func run(t *testing.T, cluster *controlplane.Cluster, dir string) {
 		Dir:                 dir,
 		Cmds:                s.commands(),
 		RequireExplicitExec: true,
+		UpdateScripts:       os.Getenv("UPDATE_SCRIPTS") != "",
 		Setup: func(env *testscript.Env) error {
 			namespace := strings.TrimPrefix(filepath.Base(env.WorkDir), "script-")
 			kubeconfig, err := s.kubeconfig(cluster.Config, namespace)
 			env.Setenv("NS", namespace)
+			env.Setenv("MODEL", controlplane.Path("test", "envtest", "plugin", "testdata", "model.yaml"))
 			env.Setenv("KUBECONFIG", kubeconfig)
 			env.Setenv("KUBECACHEDIR", filepath.Join(cluster.Dir, "cache"))
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
