@@ -48,10 +48,9 @@ func edit(ts *testscript.TestScript, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(strings.Replace(text, args[2], args[3], 1)), 0o600))
 }
 
-// follow hands a shell the kubectl commands that were last printed.
+// follow hands a shell the first block of kubectl commands in what was last printed.
 func follow(ts *testscript.TestScript, _ []string) {
-	commands := regexp.MustCompile(`(?m)^  kubectl .*$`).FindAllString(ts.ReadFile("stdout"), -1)
-	ts.Check(ts.Exec("sh", "-ec", strings.Join(commands, "\n")))
+	ts.Check(ts.Exec("sh", "-ec", regexp.MustCompile(`(?m)(^  kubectl .*\n)+`).FindString(ts.ReadFile("stdout"))))
 }
 
 // refused ARGS... runs kubectl until a webhook denies the request.

@@ -82,7 +82,6 @@ func run(t *testing.T, cluster *controlplane.Cluster, dir string) {
 		Dir:                 dir,
 		Cmds:                s.commands(),
 		RequireExplicitExec: true,
-		UpdateScripts:       os.Getenv("UPDATE_SCRIPTS") != "",
 		Setup: func(env *testscript.Env) error {
 			namespace := strings.TrimPrefix(filepath.Base(env.WorkDir), "script-")
 			kubeconfig, err := s.kubeconfig(cluster.Config, namespace)

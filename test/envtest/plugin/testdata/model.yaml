@@ -5,13 +5,12 @@ spec:
   gatewayClassName: example
   listeners: [{name: web, port: 80, protocol: HTTP}]
 ---
-apiVersion: gateway.networking.k8s.io/v1
-kind: HTTPRoute
-metadata: {name: ask}
+apiVersion: v1
+kind: Service
+metadata: {name: picker}
 spec:
-  parentRefs: [{name: front}]
-  rules:
-  - backendRefs: [{group: inference.networking.k8s.io, kind: InferencePool, name: qwen}]
+  selector: {role: picker}
+  ports: [{port: 9002}]
 ---
 apiVersion: inference.networking.k8s.io/v1
 kind: InferencePool
@@ -21,12 +20,13 @@ spec:
   targetPorts: [{number: 8200}]
   endpointPickerRef: {name: picker, port: {number: 9002}}
 ---
-apiVersion: v1
-kind: Service
-metadata: {name: picker}
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: ask}
 spec:
-  selector: {role: picker}
-  ports: [{port: 9002}]
+  parentRefs: [{name: front}]
+  rules:
+  - backendRefs: [{group: inference.networking.k8s.io, kind: InferencePool, name: qwen}]
 ---
 apiVersion: apps/v1
 kind: Deployment
