@@ -61,20 +61,26 @@ func Ask[T any](ctx context.Context, l *Live, question func(graph.Graph) T) (ans
 // on may be gone. Read only before, the pool or its grant may not be there yet.
 func (l *Live) Users(ctx context.Context, target kinds.Object) (u graph.Usage, err error) {
 	view, namespace := l.View(), target.Namespace
-	ask := func() error {
-		return cmp.Or(view.Ask(ctx, func() {
-			if u = graph.Users(view, target); len(u.Pools) > 0 {
-				needRoutesToAnyPool(view, namespace)
-			}
-		}), view.Err())
-	}
-	if err := ask(); err != nil || len(u.Pools) == 0 || u.InUse() || !hasRouteToPoolIn(view, namespace) {
+	err = view.Ask(ctx, func() {
+		if u = graph.Users(view, target); len(u.Pools) > 0 {
+			needRoutesToAnyPool(view, namespace)
+		}
+	})
+	if err = cmp.Or(err, view.Err()); err != nil || len(u.Pools) == 0 || u.InUse() || !hasRouteToPoolIn(view, namespace) {
 		return u, err
 	}
-	if err := view.read(ctx, kinds.PoolKind.Ref(namespace, ""), kinds.GrantKind.Ref(namespace, "")); err != nil {
-		return u, err
-	}
-	err = ask()
+	later, err := Ask(ctx, l, func(g graph.Graph) (nodes []kinds.Node) {
+		for _, kind := range []*kinds.Kind{kinds.PoolKind, kinds.GrantKind} {
+			listed, _ := graph.List[kinds.Node](g, kind, namespace) // The View keeps the error.
+			nodes = append(nodes, listed...)
+		}
+		return nodes
+	})
+	// No route may be read from here on, since it could have moved to a pool that is newer still.
+	view.Put(later...)
+	skipped := u.Skipped
+	u = graph.Users(&view.Memory, target)
+	u.Skipped = skipped
 	return u, err
 }
 
