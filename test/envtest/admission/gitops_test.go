@@ -99,3 +99,17 @@ func TestTheGarbageCollectorFinishes(t *testing.T) {
 		})
 	}
 }
+
+func TestARouteThatOnlyThePoolOwnsStillUsesThePicker(t *testing.T) {
+	s := together(t)
+	m := s.newModel()
+	s.Create(m.service, m.pool)
+	s.Expect(controllerutil.SetControllerReference(m.pool, m.route, cluster.Client.Scheme())).To(Succeed())
+	s.Create(m.route)
+	s.AwaitFinalizer(m.service, m.pool)
+
+	s.refused(s.alice.delete(m.service), "/chat")
+	s.silent(s.alice.delete(m.pool))
+	s.AwaitGone(m.pool, m.route)
+	s.silent(s.alice.delete(m.service))
+}

@@ -113,6 +113,40 @@ func TestEnforceRefusesMistakes(t *testing.T) {
 	t.Log("a chart installs, although Helm creates the route before the pool")
 	release := newStory(t)
 	release.says(release.helmApply("install"), "/llama does not exist")
+
+	t.Run("Flux deploys a new model", fluxDeploysAModel)
+	t.Run("Velero restores one", veleroRestoresAModel)
+}
+
+// Flux dry-runs every object against the old state, and then applies them, routes before pools.
+func fluxDeploysAModel(t *testing.T) {
+	s := newStory(t)
+	m := s.newModel()
+	for _, object := range []client.Object{m.service, m.route, m.pool} {
+		object.SetLabels(map[string]string{"kustomize.toolkit.fluxcd.io/name": "models", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"})
+	}
+	for _, dryRun := range []string{"server", "none"} {
+		s.Expect(s.run(s.manifest(m.service, m.route, m.pool), "kubectl", "apply", "--server-side", "--field-manager=kustomize-controller",
+			"--validate=false", "--dry-run="+dryRun, "-f", "-")).To(ContainSubstring("The pool may follow"))
+	}
+	s.AwaitFinalizer(m.service, m.pool)
+	s.refused(s.alice.delete(m.pool), "/chat")
+}
+
+// Velero keeps finalizers, and restores the kinds that it has no priority for in the order of their names.
+func veleroRestoresAModel(t *testing.T) {
+	s := newStory(t)
+	velero, m := s.as("system:serviceaccount:velero:velero"), s.newModel()
+	m.pool.Finalizers, m.service.Finalizers = []string{v1alpha1.Finalizer}, []string{v1alpha1.Finalizer}
+	elsewhere := fixture.HTTPRoute(s.NewNamespace().Name, "elsewhere", m.pool)
+	s.refused(velero.create(m.route.DeepCopy()), "/llama does not exist")
+	for _, object := range []client.Object{m.route, elsewhere, m.pool, fixture.Grant(s.Namespace, "grant", elsewhere.Namespace), m.service} {
+		object.SetLabels(map[string]string{"velero.io/backup-name": "nightly", "velero.io/restore-name": "nightly-1"})
+		s.Expect(velero.create(object).err).NotTo(HaveOccurred())
+	}
+	s.AwaitCondition(m.service, v1alpha1.ConditionInUse, v1alpha1.ReasonReferencedByRoutes)
+	s.AwaitFinalizer(m.service, m.pool)
+	s.refused(s.alice.delete(m.pool), "/chat", "/elsewhere")
 }
 
 func TestAMissingGrantRevealsNothing(t *testing.T) {

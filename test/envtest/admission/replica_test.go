@@ -115,6 +115,17 @@ func TestAFailedReadDoesNotFallBackOnACachedMode(t *testing.T) {
 	s.refused(s.alice.delete(m.pool), "could not tell whether")
 	fail("namespaces")
 	s.refused(s.alice.delete(m.pool), "could not tell whether")
+
+	t.Log("the mode is still read after another read has used up the time")
+	setMode(v1alpha1.ModeHold)
+	proxy.Intercept(func(call controlplane.Request, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if call.Verb == "list" && call.Resource == "httproutes" {
+			<-r.Context().Done()
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	s.warned(s.alice.delete(m.pool, client.DryRunAll), "could not tell whether", "deadline exceeded")
 }
 
 func TestAFollowerNotesItsRefusals(t *testing.T) {
@@ -192,4 +203,33 @@ func TestAReplicaIsReadyOnceItsCachesHaveSynced(t *testing.T) {
 	s.Expect(operator.Ready(t.Context())).To(BeFalse())
 	close(listed)
 	s.Expect(operator.WaitReady(t.Context())).To(Succeed())
+}
+
+func TestAReplicaThatCouldNotCountEndpointsIsNotReady(t *testing.T) {
+	for resource, shadowServices := range map[string]string{"endpointslices": "always", "pods": "never"} {
+		t.Run(resource, func(t *testing.T) {
+			s := alone(t)
+			proxy := s.proxy()
+			proxy.Intercept(func(call controlplane.Request, w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if call.Resource == resource {
+					http.Error(w, "no such right", http.StatusForbidden)
+					return
+				}
+				next.ServeHTTP(w, r)
+			})
+			operator, err := cluster.LaunchOperator(t.Context(), controlplane.OperatorOptions{
+				Config: proxy.Config, WebhookPort: webhookPort, Args: []string{"--shadow-services=" + shadowServices},
+			})
+			s.Expect(err).NotTo(HaveOccurred())
+			t.Cleanup(func() { s.Expect(operator.Stop()).To(Succeed()) })
+
+			// All else works, so nothing else keeps it from being ready.
+			s.Expect(cluster.WaitForWebhooks(t.Context())).To(Succeed())
+			m := s.deploy(s.newModel())
+			s.AwaitCondition(m.service, v1alpha1.ConditionInUse, v1alpha1.ReasonReferencedByRoutes)
+			s.Expect(operator.Ready(t.Context())).To(BeFalse())
+			proxy.Intercept(nil)
+			s.Expect(operator.WaitReady(t.Context())).To(Succeed())
+		})
+	}
 }
