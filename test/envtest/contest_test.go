@@ -1,6 +1,7 @@
 package envtest
 
 import (
+	"net/http"
 	"sync"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/test/controlplane"
+	"github.com/poolwarden/poolwarden/test/fixture"
 )
 
 // expectBackoff plays a controller that undoes our writes as it sees them.
@@ -60,4 +63,20 @@ func TestContestedWritesBackOff(t *testing.T) {
 			return repaired && cluster.Client.Update(s.T.Context(), service) == nil
 		})
 	})
+}
+
+func TestAWriteThatKeepsConflictingIsLogged(t *testing.T) {
+	o, s := operate(t, "-v=0"), newTest(t)
+	o.Intercept(func(call controlplane.Request, w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if call.Namespace == s.Namespace && call.Verb == "patch" && call.Resource == "inferencepools" {
+			http.Error(w, "another writer was first", http.StatusConflict)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	pool := fixture.Pool(s.Namespace, "llama", "")
+	s.Create(pool)
+	s.Eventually(o.logged).WithArguments("Still trying", s.Namespace+"/llama", "another writer was first").ShouldNot(BeEmpty())
+	o.Intercept(nil)
+	s.AwaitFinalizer(pool)
 }

@@ -85,7 +85,7 @@ func TestCRDsComeAndGo(t *testing.T) {
 		s.installCRD("httproutes", nil)
 		s.route("chat", pool)
 		s.Delete(pool)
-		o.awaitChecks(s)
+		o.awaitChecks(s, pool)
 		s.expectHeld(pool)
 		release()
 		s.awaitStatus(pool, routeCount(1))

@@ -134,7 +134,7 @@ func TestPerGatewayStatus(t *testing.T) {
 		before := ourWrites(s)
 		s.UpdateStatus(pool, func() { pool.Status.Parents = append(pool.Status.Parents, foreignEntry("mesh")) })
 		s.UpdateStatus(pool, func() { slices.Reverse(pool.Status.Parents) })
-		s.settle()
+		o.settle(s)
 		s.Expect(ourWrites(s)).To(Equal(before))
 	})
 

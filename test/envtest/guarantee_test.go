@@ -22,7 +22,7 @@ func TestARouteThatTheCacheHasNotSeenHolds(t *testing.T) {
 	release := o.hold(t, "httproutes")
 	route := s.route("chat", pool)
 	s.Delete(pool)
-	o.awaitChecks(s)
+	o.awaitChecks(s, pool)
 	s.expectHeld(pool)
 
 	s.Delete(route)
@@ -50,7 +50,7 @@ func TestAReleaseWaitsForEveryUserFromBeforeTheDelete(t *testing.T) {
 			}
 			s.deleteHeld(pool)
 			s.Delete(known)
-			o.awaitChecks(s)
+			o.awaitChecks(s, pool)
 			s.expectHeld(pool)
 		})
 	}
@@ -64,7 +64,7 @@ func TestAPoolThatTheCacheHasNotSeenKeepsItsPickerProtected(t *testing.T) {
 	s.Create(second)
 	s.route("chat", second)
 	s.Delete(picker)
-	o.awaitChecks(s)
+	o.awaitChecks(s, picker)
 	s.expectHeld(picker)
 }
 
@@ -81,7 +81,7 @@ func TestAStaleModeRemovesNoFinalizer(t *testing.T) {
 	o.hold(t, "namespaces")
 	s.Update(namespace, annotate(namespace, v1alpha1.ProtectionAnnotation, "hold"))
 	s.Update(pool, func() { pool.Annotations = nil })
-	o.awaitChecks(s)
+	o.awaitChecks(s, pool)
 	s.Expect(s.Refresh(pool)).To(Succeed())
 	s.Expect(pool.Finalizers).To(ConsistOf(v1alpha1.Finalizer))
 }
@@ -146,7 +146,7 @@ func TestARouteMovesBetweenPoolsThatShareAPicker(t *testing.T) {
 		o.hold(t, "httproutes")
 		s.Update(route, func() { route.Spec.Rules = fixture.Rules(green) })
 		s.Update(blue, func() { blue.Spec.EndpointPickerRef = nil })
-		o.awaitChecks(s)
+		o.awaitChecks(s, picker)
 		s.expectHeld(picker)
 	})
 
@@ -162,7 +162,7 @@ func TestARouteMovesBetweenPoolsThatShareAPicker(t *testing.T) {
 		})
 		s.Delete(picker)
 		s.Eventually(done).Should(BeClosed())
-		o.awaitChecks(s)
+		o.awaitChecks(s, picker)
 		s.expectHeld(picker)
 	})
 }
@@ -246,8 +246,8 @@ func TestAPoolMadeAgainIsNotReleasedOnTheOldOnesEvidence(t *testing.T) {
 	s.Create(pool, fixture.GRPCRoute(s.Namespace, "unseen", pool))
 	s.Delete(pool)
 	s.Delete(known)
-	o.awaitChecks(s)
+	o.awaitChecks(s, pool)
 	release()
-	o.awaitChecks(s)
+	o.awaitChecks(s, pool)
 	s.expectHeld(pool)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -13,9 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/kinds"
-	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/names"
 	wiring "github.com/poolwarden/poolwarden/internal/operator"
 	"github.com/poolwarden/poolwarden/test/controlplane"
@@ -84,19 +81,11 @@ func TestTheOperatorLeavesNoGoroutines(t *testing.T) {
 
 func TestOnlyChangesThatMatterWakeAController(t *testing.T) {
 	s := newTest(t)
-	server, err := kube.Connect(cluster.Config)
-	s.Expect(err).NotTo(HaveOccurred())
 	pool, sentinel := fixture.Pool(s.Namespace, "llama", ""), fixture.Pool(s.Namespace, "sentinel", "")
 	web := fixture.Service(s.Namespace, "web")
 	s.Create(pool, sentinel, web)
 
-	cache := evidence.NewCache(server)
-	ctx, stop := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer stop()
-	running.Go(func() { _ = cache.Start(ctx) })
-	s.Expect(cache.WaitForSync(ctx)).To(Succeed())
+	_, cache := s.startCache()
 	woken := make(chan string, 100)
 	cache.OnUsageChange(func(ref kinds.Ref) {
 		if ref.Namespace == s.Namespace {

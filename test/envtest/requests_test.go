@@ -22,7 +22,7 @@ func (o operator) cost(s *test, operation func()) []string {
 	concerns := func(r controlplane.Request) bool { return r.Namespace == s.Namespace }
 	before := len(o.requests(concerns))
 	operation()
-	s.settle()
+	o.settle(s)
 	var calls []string
 	for _, r := range o.requests(concerns)[before:] {
 		calls = append(calls, strings.TrimSuffix(fmt.Sprintf("%s %s/%s", r.Verb, r.Resource, r.Subresource), "/"))
@@ -86,11 +86,11 @@ func TestNothingIsWrittenAtRestOrAcrossARestart(t *testing.T) {
 	s.deleteHeld(pool)
 	s.awaitParents(pool, entryFor(pool.Name))
 	s.AwaitCondition(picker, v1alpha1.ConditionInUse, v1alpha1.ReasonReferencedByRoutes)
-	s.settle()
+	o.settle(s)
 	s.Expect(o.cost(s, func() {})).To(BeEmpty())
 	s.Expect(o.Stop()).To(Succeed())
 
 	o = operate(t)
-	s.settle()
+	o.settle(s)
 	s.Expect(o.requests(func(r controlplane.Request) bool { return r.Namespace == s.Namespace && r.IsWrite() })).To(BeEmpty())
 }

@@ -160,7 +160,7 @@ func TestShadowService(t *testing.T) {
 
 func TestAForeignServiceThatTheCacheHasNotSeenIsLeftAlone(t *testing.T) {
 	o, s := operate(t), newTest(t)
-	s.settle() // the leader's own caches start after it is ready
+	o.settle(s) // the leader's own caches start after it is ready
 	o.hold(t, "services")
 	pool := fixture.Pool(s.Namespace, "llama", "")
 	theirs := fixture.Service(s.Namespace, shadowOf(pool).Name)
@@ -178,7 +178,7 @@ func TestAShadowThatNoCacheEverShowedComesBack(t *testing.T) {
 	s.Create(pool)
 	first := s.awaitShadow(pool)
 	s.awaitStatus(pool, HaveField("ShadowService", first.Name))
-	s.settle()
+	o.settle(s)
 
 	holdOnce := sync.OnceFunc(func() { o.hold(t, "services", "endpointslices") })
 	o.Intercept(func(call controlplane.Request, w http.ResponseWriter, r *http.Request, next http.Handler) {

@@ -1,7 +1,9 @@
 package envtest
 
 import (
+	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -196,4 +198,18 @@ func TestPoolStatusEntry(t *testing.T) {
 
 	operate(t, "--pool-status=never")
 	s.Await(pool, func(g Gomega) { g.Expect(pool.Status.Parents).To(BeEmpty()) })
+}
+
+func TestAPickersNameCannotActOnATerminal(t *testing.T) {
+	operate(t)
+	s := newTest(t)
+	for kind, reason := range map[string]string{"Service": v1alpha1.ReasonPickerNotFound, "Deployment": v1alpha1.ReasonUnsupportedPicker} {
+		pool := fixture.Pool(s.Namespace, strings.ToLower(kind), "epp\x1b[2J\r\n\u202e")
+		pool.Spec.EndpointPickerRef.Kind = inferencev1.Kind(kind)
+		s.Create(pool)
+		s.Expect(s.AwaitCondition(pool, v1alpha1.ConditionResolvedRefs, reason).Message).To(ContainSubstring("epp [2J"))
+		recorded, err := json.Marshal(s.awaitStatus(pool).Status)
+		s.Expect(err).NotTo(HaveOccurred())
+		s.Expect(string(recorded)).NotTo(MatchRegexp(`\\u001b|\\r|\\n|\x{202e}`))
+	}
 }

@@ -4,17 +4,25 @@ package envtest
 
 import (
 	"context"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/names"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
@@ -54,7 +62,8 @@ func operateIn(t *testing.T, c *controlplane.Cluster, start func(context.Context
 	proxy, err := controlplane.NewProxy(account)
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(proxy.Close)
-	process, err := start(t.Context(), controlplane.OperatorOptions{Config: proxy.Config, Args: args})
+	// At this level the log has each decision and each reconcile, which awaitChecks and settle read.
+	process, err := start(t.Context(), controlplane.OperatorOptions{Config: proxy.Config, Args: append([]string{"-v=5"}, args...)})
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() {
 		g.Expect(process.Stop()).To(Succeed())
@@ -76,16 +85,57 @@ func (o operator) requests(match func(controlplane.Request) bool) []controlplane
 	return slices.DeleteFunc(o.Requests(), func(r controlplane.Request) bool { return !match(r) })
 }
 
-// awaitChecks waits until the operator has asked the API server twice more who uses something in
-// the namespace. By the second time it has acted on the first answer, so what is still there was kept.
-func (o operator) awaitChecks(s *test) {
-	s.T.Helper()
-	checks := func() int {
-		return len(o.requests(func(r controlplane.Request) bool {
-			return r.Verb == "list" && r.Resource == "httproutes" && r.Namespace == s.Namespace
-		}))
+// logged returns the lines of the operator's log that have every one of the phrases.
+func (o operator) logged(phrases ...string) (lines []string) {
+	for line := range strings.Lines(o.Log()) {
+		if !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(line, phrase) }) {
+			lines = append(lines, line)
+		}
 	}
-	s.Eventually(checks).Should(BeNumerically(">=", checks()+2))
+	return lines
+}
+
+// awaitChecks waits until the operator has twice more set out to release the target, and kept it.
+// It makes one decision about an object at a time, so the second began after this call.
+func (o operator) awaitChecks(s *test, target client.Object) {
+	s.T.Helper()
+	kept := func() int {
+		return len(o.logged(`msg="Keeping the finalizer"`, fmt.Sprintf(` %s/%s"`, target.GetNamespace(), target.GetName())))
+	}
+	s.Eventually(kept).Should(BeNumerically(">=", kept()+2))
+}
+
+var reconcileLog = regexp.MustCompile(`msg="?(Reconcil(?:ing|e successful|er error|e done, requeueing after (\S+)))"? (controller=\S+ object="[^"]+")`)
+
+// busy returns the reconciles in the test's namespace that are under way, or will be repeated within a minute.
+func (o operator) busy(s *test) []string {
+	reconciles := sets.New[string]()
+	for _, line := range o.logged("Reconcil", " "+s.Namespace+"/") {
+		match := reconcileLog.FindStringSubmatch(line)
+		s.Expect(match).NotTo(BeNil(), line)
+		if wait, _ := time.ParseDuration(strings.Trim(match[2], `"`)); match[1] == "Reconcile successful" || wait > time.Minute {
+			reconciles.Delete(match[3])
+		} else {
+			reconciles.Insert(match[3])
+		}
+	}
+	return sets.List(reconciles)
+}
+
+// settle waits until the operator has done all that it will do in the test's namespace. That is so
+// when a new pool has passed through every cache and queue, and meanwhile nothing there was written.
+func (o operator) settle(s *test) {
+	s.T.Helper()
+	writes := func() int {
+		return len(o.requests(func(r controlplane.Request) bool { return r.Namespace == s.Namespace && r.IsWrite() }))
+	}
+	s.Eventually(func() bool {
+		s.Eventually(o.busy).WithArguments(s).Should(BeEmpty())
+		before := writes()
+		newTest(s.T.(*testing.T)).passThroughEveryQueue()
+		s.Eventually(o.busy).WithArguments(s).Should(BeEmpty())
+		return writes() == before
+	}).Should(BeTrue(), "the operator keeps writing")
 }
 
 // test is a scenario with the steps that this package's tests share.
@@ -154,16 +204,28 @@ func (s *test) awaitStatus(pool client.Object, matchers ...OmegaMatcher) *v1alph
 	return poolUsage
 }
 
-// settle waits until the operator has dealt with a new pool, which every queue takes after all that came before.
-func (s *test) settle() {
+// passThroughEveryQueue waits until each controller has acted on a new pool.
+func (s *test) passThroughEveryQueue() {
 	s.T.Helper()
-	sentinel := newTest(s.T.(*testing.T))
-	pool, picker := sentinel.protectedPool()
-	sentinel.Update(pool, annotate(pool, v1alpha1.ProtectionAnnotation, "hold"))
-	sentinel.route("chat", pool)
-	sentinel.AwaitCondition(picker, v1alpha1.ConditionInUse, v1alpha1.ReasonReferencedByRoutes)
-	sentinel.deleteHeld(pool)
-	sentinel.Await(pool, func(g Gomega) { g.Expect(pool.Status.Parents).NotTo(BeEmpty()) })
+	pool, picker := s.protectedPool()
+	s.Update(pool, annotate(pool, v1alpha1.ProtectionAnnotation, "hold"))
+	s.route("chat", pool)
+	s.AwaitCondition(picker, v1alpha1.ConditionInUse, v1alpha1.ReasonReferencedByRoutes)
+	s.deleteHeld(pool)
+	s.Await(pool, func(g Gomega) { g.Expect(pool.Status.Parents).NotTo(BeEmpty()) })
+}
+
+// startCache runs a cache of the cluster until the test ends.
+func (s *test) startCache() (*kube.Server, *evidence.Cache) {
+	s.T.Helper()
+	server, err := kube.Connect(s.Cluster.Config)
+	s.Expect(err).NotTo(HaveOccurred())
+	cache := evidence.NewCache(server)
+	var running sync.WaitGroup
+	running.Go(func() { _ = cache.Start(s.T.Context()) })
+	s.T.Cleanup(running.Wait)
+	s.Expect(cache.WaitForSync(s.T.Context())).To(Succeed())
+	return server, cache
 }
 
 func annotate(object client.Object, key, value string) func() {
