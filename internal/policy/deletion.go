@@ -60,7 +60,7 @@ func (p Policy) Delete(request DeleteRequest, u graph.Usage) Verdict {
 	verdict := Verdict{Outcome: outcome}
 	switch {
 	case outcome == Refuse:
-		verdict.Message, verdict.Warnings = refusal(u, because), helmRecovery(u.Target, append([]string{fmt.Sprintf("%s is in use, and was not deleted.", u.Target)}, usedBy(u)...)...)
+		verdict.Message, verdict.Warnings = refusal(u, because), helmRecovery(u.Target, refusalInBrief(u)...)
 	case outcome == Hold:
 		verdict.Warnings = holdWarnings(request, u, because)
 	case u.InUse():

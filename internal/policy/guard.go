@@ -107,7 +107,10 @@ func cutsOf(g graph.Graph, change Change, effects graph.Effects) []cut {
 		}
 	}
 	for _, effect := range effects.Introduced {
-		add(effect, effect.Held)
+		// To delete a part of a link that is broken already is how repairs begin. Only the last workload is worth a word.
+		if effect.Held || change.Action == Edit || change.Object.Kind.Guard.Scalable {
+			add(effect, effect.Held)
+		}
 	}
 	for _, path := range effects.Removed {
 		// To remove a route, by itself or with its namespace, is how one says that a model is retired.

@@ -64,6 +64,11 @@ func firstSteps(u graph.Usage) []string {
 	return lines
 }
 
+func refusalInBrief(u graph.Usage) []string {
+	users := usedBy(u)
+	return []string{fmt.Sprintf("%s is in use, and was not deleted. See: kubectl poolwarden why %s", u.Target, u.Target.Arguments()), users[len(users)-1]}
+}
+
 // helmRecovery goes with a refusal because Helm prints warnings but not the refusal, and by then has gone
 // on to delete the rest of the release. kubectl prints them first, so they begin with what concerns every reader.
 func helmRecovery(target kinds.Object, reason ...string) []string {
