@@ -76,7 +76,7 @@ func TestAWriteThatKeepsConflictingIsLogged(t *testing.T) {
 	})
 	pool := fixture.Pool(s.Namespace, "llama", "")
 	s.Create(pool)
-	s.Eventually(o.logged).WithArguments("Still trying", s.Namespace+"/llama", "another writer was first").ShouldNot(BeEmpty())
+	s.Eventually(o.logged).WithArguments("Still trying", s.Namespace+"/llama", "conflict").ShouldNot(BeEmpty())
 	o.Intercept(nil)
 	s.AwaitFinalizer(pool)
 }

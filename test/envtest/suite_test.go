@@ -107,12 +107,14 @@ func (o operator) awaitChecks(s *test, target client.Object) {
 
 var reconcileLog = regexp.MustCompile(`msg="?(Reconcil(?:ing|e successful|er error|e done, requeueing after (\S+)))"? (controller=\S+ object="[^"]+")`)
 
-// busy returns the reconciles in the test's namespace that are under way, or will be repeated within a minute.
-func (o operator) busy(s *test) []string {
+// busy returns the reconciles in a namespace that are under way, or will be repeated within a minute.
+func (o operator) busy(namespace string) []string {
 	reconciles := sets.New[string]()
-	for _, line := range o.logged("Reconcil", " "+s.Namespace+"/") {
+	for _, line := range o.logged("Reconcil", " "+namespace+"/") {
 		match := reconcileLog.FindStringSubmatch(line)
-		s.Expect(match).NotTo(BeNil(), line)
+		if match == nil {
+			return []string{"a line in an unknown form: " + line}
+		}
 		if wait, _ := time.ParseDuration(strings.Trim(match[2], `"`)); match[1] == "Reconcile successful" || wait > time.Minute {
 			reconciles.Delete(match[3])
 		} else {
@@ -130,10 +132,10 @@ func (o operator) settle(s *test) {
 		return len(o.requests(func(r controlplane.Request) bool { return r.Namespace == s.Namespace && r.IsWrite() }))
 	}
 	s.Eventually(func() bool {
-		s.Eventually(o.busy).WithArguments(s).Should(BeEmpty())
+		s.Eventually(o.busy).WithArguments(s.Namespace).Should(BeEmpty())
 		before := writes()
 		newTest(s.T.(*testing.T)).passThroughEveryQueue()
-		s.Eventually(o.busy).WithArguments(s).Should(BeEmpty())
+		s.Eventually(o.busy).WithArguments(s.Namespace).Should(BeEmpty())
 		return writes() == before
 	}).Should(BeTrue(), "the operator keeps writing")
 }

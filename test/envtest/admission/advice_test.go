@@ -32,7 +32,7 @@ func (s *story) paste(commands string) (string, error) {
 	return string(out), err
 }
 
-func (s *story) follow(commands string) {
+func (s *story) runAdvice(commands string) {
 	s.T.Helper()
 	out, err := s.paste(commands)
 	s.Expect(err).NotTo(HaveOccurred(), "%s\n%s", commands, out)
@@ -57,7 +57,7 @@ func TestTheAdviceAfterABlueGreenSwitchLeavesGreenAlone(t *testing.T) {
 	want := route.DeepCopy().Spec.Rules[0].BackendRefs[1:]
 
 	advice := s.adviceIn(s.alice.delete(blue))
-	s.follow(advice)
+	s.runAdvice(advice)
 	_, err := s.paste(advice)
 	s.Expect(err).To(HaveOccurred(), "a second run would remove green")
 	s.silent(s.alice.delete(blue))
@@ -92,7 +92,7 @@ func TestTheAdviceForRandomRoutesRunsInAShell(t *testing.T) {
 			u, err := evidence.NewLive(server, nil).Users(t.Context(), kind.Meta(target))
 			s.Expect(err).NotTo(HaveOccurred())
 			for _, step := range policy.Unblock(u) {
-				s.follow(strings.Join(step.Lines(), "\n"))
+				s.runAdvice(strings.Join(step.Lines(), "\n"))
 			}
 			s.silent(s.alice.delete(target))
 			for _, check := range checks {
