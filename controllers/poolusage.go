@@ -44,6 +44,8 @@ type PoolUsageReconciler struct {
 	Endpoints *datastore.Source
 	// Releasing reports whether finalizers are being removed, which goes before tidying up.
 	Releasing func() bool
+	// Referrers are the configured ones, which each PoolUsage passes on to the plugin.
+	Referrers []v1alpha1.Referrer
 
 	pacer, shadowPacer pacer
 }
@@ -152,7 +154,7 @@ func (r *PoolUsageReconciler) syncShadow(ctx context.Context, pool *kinds.Pool, 
 
 func (r *PoolUsageReconciler) publish(ctx context.Context, pool *kinds.Pool, u graph.Usage, record *kinds.PoolUsage, shadowReady metav1.Condition) (time.Duration, error) {
 	before := record.StatusOf(pool.Object).Conditions
-	facts := status.Facts{Pool: pool, Usage: u, Policy: r.Policy, Shadow: shadowReady, Now: time.Now()}
+	facts := status.Facts{Pool: pool, Usage: u, Policy: r.Policy, Shadow: shadowReady, Referrers: r.Referrers, Now: time.Now()}
 	if r.ShadowServices != policy.Always || shadowReady.Status == metav1.ConditionTrue {
 		snapshot := r.Endpoints.Snapshot(pool.Key())
 		if snapshot == nil || snapshot.Pool.UID != pool.UID || snapshot.Pool.Generation != pool.Generation {

@@ -56,7 +56,9 @@ func (h *Handlers) usersForDelete(ctx context.Context, request policy.DeleteRequ
 			return cached, nil
 		}
 	}
-	return h.Live.Users(ctx, target)
+	u, err := h.Live.Users(ctx, target)
+	u.Ungranted = cached.Ungranted // A list reaches only the namespaces that have a grant.
+	return u, err
 }
 
 // namespaceOrStrictest never asks the cache, in which a mode that has since

@@ -58,6 +58,7 @@ func (h *Handlers) decodeChange(review admission.Request) (change policy.Change,
 	case review.Operation == admissionv1.Delete:
 		if before, err = decodeNode(guarded[0], "oldObject", review.OldObject); err == nil {
 			change.DeleteRequest, err = decodeDeleteRequest(review)
+			before.Meta().Orphaning = change.Orphan
 		}
 	default:
 		before, after, err = decodeEdit(guarded[0], review)

@@ -13,6 +13,8 @@ const (
 	PinnedAnnotation = "poolwarden.dev/pinned"
 	// ExportAnnotation is how the inference extension offers a pool to other clusters.
 	ExportAnnotation = "inference.networking.x-k8s.io/export"
+	// GKEExportAnnotation is how GKE does that.
+	GKEExportAnnotation = "networking.gke.io/export"
 )
 
 // RoleLabel marks the Services that poolwarden follows. Their EndpointSlices

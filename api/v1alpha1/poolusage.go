@@ -102,6 +102,11 @@ type PoolUsageStatus struct {
 	// +kubebuilder:validation:MaxItems=8
 	// +optional
 	Problems []Problem `json:"problems,omitempty"`
+	// referrers are the further kinds of route that the operator is configured to follow.
+	// They are the same in every PoolUsage, where kubectl poolwarden finds them.
+	// +optional
+	// +listType=atomic
+	Referrers []Referrer `json:"referrers,omitempty"`
 }
 
 // Problem is one reason why a request would fail.
@@ -132,7 +137,7 @@ type ObjectReference struct {
 
 // RouteReference identifies a route.
 type RouteReference struct {
-	// kind is HTTPRoute or GRPCRoute.
+	// kind is HTTPRoute, GRPCRoute, or another kind that names pools.
 	Kind string `json:"kind"`
 	// namespace is the route's namespace.
 	Namespace string `json:"namespace"`

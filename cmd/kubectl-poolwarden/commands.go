@@ -49,7 +49,7 @@ func newStatusCommand(o *options) *cobra.Command {
 	all := cmd.Flags().BoolP("all-namespaces", "A", false, "List every namespace")
 	o.addReportFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cluster, err := o.connect()
+		cluster, err := o.open(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ It exits with 0 when clean, 1 with findings, and 2 when it could not tell.`,
 		case *offline:
 			return check.Run(cmd.Context(), nil, o.terminal, manifests)
 		}
-		cluster, err := o.connect()
+		cluster, err := o.open(cmd.Context())
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -51,6 +52,15 @@ func (o *options) addReportFlags(cmd *cobra.Command) {
 	completeFlag(cmd, "operator-namespace", o.completeNamespaces)
 }
 
+// open connects, and learns which kinds of route the operator was configured with.
+func (o *options) open(ctx context.Context) (*plugin.Cluster, error) {
+	cluster, err := o.connect()
+	if err != nil {
+		return nil, err
+	}
+	return cluster, cluster.LoadReferrers(ctx, o.namespace())
+}
+
 func (o *options) connect() (*plugin.Cluster, error) {
 	config, err := o.kube.ToRESTConfig()
 	if err != nil {
@@ -78,7 +88,7 @@ func (o *options) withTarget(cmd *cobra.Command, run func(*plugin.Cluster, kinds
 		if err != nil {
 			return err
 		}
-		cluster, err := o.connect()
+		cluster, err := o.open(cmd.Context())
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ func newOperatorCommand() *cobra.Command {
 		Short: "Keep InferencePools and their picker Services from being deleted while routes use them",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := options.Validate(); err != nil {
+			if err := options.Complete(); err != nil {
 				return err
 			}
 			config, err := process.start()

@@ -18,6 +18,13 @@ poolStatus: held
 shadowServices: always
 # Gateway controllers that write no pool status, for whose Gateways to write it.
 gatewayControllerNames: []
+# Further kinds whose objects use pools. The operator gets the right to read each. For example:
+#   - group: gateway.networking.k8s.io
+#     kind: TLSRoute
+#     plural: tlsroutes
+#     versions: [v1, v1alpha3, v1alpha2]
+#     backendRefs: ["spec.rules[].backendRefs[]"]
+referrers: []
 # More flags for the operator, each as --flag=value.
 extraArgs: []
 

@@ -61,6 +61,23 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - agentgateway.dev
+  resources:
+  - agentgatewaybackends
+  - agentgatewaymodels
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - aigateway.envoyproxy.io
+  resources:
+  - aigatewayroutes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
@@ -124,6 +141,14 @@ rules:
   - inferencepools/status
   verbs:
   - patch
+- apiGroups:
+  - inference.networking.x-k8s.io
+  resources:
+  - inferencepools
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - leaderworkerset.x-k8s.io
   resources:

@@ -41,7 +41,8 @@ func write(source, path string) error {
 	if err := templates.ExecuteTemplate(&out, source, registry{
 		All:       kinds.All(),
 		Finalized: kinds.Where(func(kind *kinds.Kind) bool { return kind.Finalized }),
-		Referrers: kinds.Referrers(),
+		// The operator registers the optional referrers itself, with those that it is configured with.
+		Referrers: kinds.Where(func(kind *kinds.Kind) bool { return kind.Referrer != nil && !kind.Optional }),
 		Pool:      kinds.PoolKind,
 	}); err != nil {
 		return err

@@ -42,7 +42,7 @@ func (c *Cache) OnUsageChange(notify func(kinds.Ref)) {
 			}
 		})
 		c.stores[kind].OnAccessChange(func() {
-			for _, pool := range c.List(graph.Source{Kind: kinds.PoolKind}) {
+			for _, pool := range slices.Concat(c.List(graph.Source{Kind: kinds.PoolKind}), c.List(graph.Source{Kind: kinds.OldPoolKind})) {
 				c.notifyAbout(pool, notify)
 			}
 		})
@@ -53,7 +53,7 @@ func (c *Cache) OnUsageChange(notify func(kinds.Ref)) {
 func usageKinds() []*kinds.Kind { return append(kinds.Referrers(), kinds.GrantKind) }
 
 func kindsThatUsersReads() []*kinds.Kind {
-	return append(usageKinds(), kinds.PoolKind, kinds.ServiceKind, kinds.NamespaceKind, kinds.CRDKind)
+	return append(slices.Concat(usageKinds(), kinds.Pools()), kinds.ServiceKind, kinds.NamespaceKind, kinds.CRDKind)
 }
 
 // notifyAbout passes over a target that is not cached yet, because its own arrival is still to come.
@@ -61,7 +61,9 @@ func (c *Cache) notifyAbout(node kinds.Node, notify func(kinds.Ref)) {
 	var targets []kinds.Ref
 	switch node := node.(type) {
 	case *kinds.Pool:
-		notify(node.Ref)
+		if node.Kind.Finalized {
+			notify(node.Ref)
+		}
 		if picker, ok := node.PickerService(); ok {
 			notify(picker)
 		}

@@ -70,7 +70,7 @@ func (l *Live) Users(ctx context.Context, target kinds.Object) (u graph.Usage, e
 		return u, err
 	}
 	later, err := Ask(ctx, l, func(g graph.Graph) (nodes []kinds.Node) {
-		for _, kind := range []*kinds.Kind{kinds.PoolKind, kinds.GrantKind} {
+		for _, kind := range append(kinds.Pools(), kinds.GrantKind) {
 			listed, _ := graph.List[kinds.Node](g, kind, namespace) // The View keeps the error.
 			nodes = append(nodes, listed...)
 		}
@@ -116,6 +116,9 @@ func (l *Live) Confirm(ctx context.Context, u graph.Usage) (graph.Usage, error) 
 	}
 	for _, route := range u.Routes {
 		objects = append(objects, route.Ref, route.Via)
+		if generator, generated := route.Generator(); generated {
+			objects = append(objects, generator)
+		}
 		if route.Grant != nil {
 			objects = append(objects, route.Grant.Ref)
 		}

@@ -36,6 +36,8 @@ type View struct {
 
 	// ListOnly are kinds that are listed, never got, because callers may have only that right.
 	ListOnly []*kinds.Kind
+	// Lacks, which may be nil, tells a View with no cache which optional kinds are not installed.
+	Lacks func(*kinds.Kind) bool
 
 	live *Live
 	// tried has each read with its error, and wanted the reads of the next round. A Ref without a name stands for a list.
@@ -115,6 +117,8 @@ func (v *View) want(ref kinds.Ref) error {
 	err, tried := v.tried[ref]
 	if !tried && v.live.cache != nil {
 		tried, err = v.live.cache.ruledOut(ref.Kind)
+	} else if !tried && ref.Kind.Optional && v.Lacks != nil && v.Lacks(ref.Kind) {
+		tried, v.tried[ref.Kind.Ref(metav1.NamespaceAll, "")] = true, nil
 	}
 	// A person may read a namespace and not the cluster. For the operator, reading in parts would only multiply the failure.
 	if wider := v.tried[ref.Kind.Ref(metav1.NamespaceAll, "")]; !tried && wider != nil && (v.live.cache != nil || !kube.IsLasting(wider)) {

@@ -48,7 +48,7 @@ func Change(g Graph, before, after kinds.Node) *Overlay {
 	// The edit of a route changes nothing behind its pools, so what the operator has recorded of their endpoints still holds.
 	if route, ok := after.(*kinds.Route); ok {
 		for _, path := range PathsOf(route) {
-			if pool := Get[*kinds.Pool](g, path.Pool); pool != nil {
+			if pool := Get[*kinds.Pool](g, path.Pool); pool != nil && pool.Kind == kinds.PoolKind {
 				now.Observe(pool, new(Record(g, pool.Object).Endpoints))
 			}
 		}

@@ -95,7 +95,7 @@ func RoutesTo(g Graph, targets ...kinds.Ref) []*kinds.Route {
 
 // PoolsOf returns the pools whose picker a Service is.
 func PoolsOf(g Graph, service kinds.Ref) []*kinds.Pool {
-	return Linked[*kinds.Pool](g, []*kinds.Kind{kinds.PoolKind}, service)
+	return Linked[*kinds.Pool](g, kinds.Pools(), service)
 }
 
 // Picker returns a pool's picker Service, or nil.

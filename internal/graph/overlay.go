@@ -44,8 +44,13 @@ func (o *Overlay) Put(nodes ...kinds.Node) *Overlay {
 	return o
 }
 
-// Remove deletes objects. A Namespace or a CRD takes its objects along, and a workload its Pods.
+// Remove deletes objects. A Namespace or a CRD takes its objects along, a workload its Pods, and an owner its pools and routes.
 func (o *Overlay) Remove(refs ...kinds.Ref) *Overlay {
+	var dependents []kinds.Ref
+	for _, ref := range refs {
+		dependents = append(dependents, o.dependents(ref)...)
+	}
+	refs = slices.Concat(refs, dependents)
 	o.changed.Insert(refs...)
 	o.removed.Insert(refs...)
 	for _, ref := range refs {
@@ -56,6 +61,19 @@ func (o *Overlay) Remove(refs ...kinds.Ref) *Overlay {
 		}
 	}
 	return o
+}
+
+// dependents returns the pools and routes that the garbage collector deletes after an object.
+// Only custom kinds are followed, and not one that gets the finalizer: it may be held, and they then stay.
+func (o *Overlay) dependents(ref kinds.Ref) []kinds.Ref {
+	if ref.Kind.Finalized || ref.Kind.BuiltIn {
+		return nil
+	}
+	owner := Meta(o.Graph, ref)
+	if owner.UID == "" || owner.Orphaning {
+		return nil
+	}
+	return refsOf(Linked[kinds.Node](o.Graph, append(kinds.Referrers(), kinds.Pools()...), kinds.OwnerEdge(ref.Namespace, owner.UID)))
 }
 
 // Removes reports whether the change takes an object away: by name, with its namespace or with its CRD.

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -74,14 +75,27 @@ func (w walker) needsOf(pickers []Server, pool *kinds.Pool) []Link {
 		if picker.Replicas == 0 && len(running(pickers)) > 0 {
 			continue
 		}
-		add(flagsLink(picker.Workload, pool), true)
+		followed := followedBy(w.graph, picker.Workload, pool)
+		add(flagsLink(picker.Workload, followed), true)
 		add(dependencyLink(w.graph, AccountLink, picker.Workload, kinds.ServiceAccountKind.Ref(picker.Namespace, picker.Account)))
 		for _, name := range picker.ConfigMaps {
 			add(dependencyLink(w.graph, ConfigMapLink, picker.Workload, kinds.ConfigMapKind.Ref(picker.Namespace, name)))
 		}
-		add(accessLink(w.graph, picker.Workload, pool))
+		add(accessLink(w.graph, picker.Workload, followed))
 	}
 	return links
+}
+
+// followedBy returns the pool through which a picker learns a pool's Pods. KServe writes
+// a pool in each group, with one name and one selector, and their picker follows only one.
+func followedBy(g Graph, picker *kinds.Workload, pool *kinds.Pool) *kinds.Pool {
+	group := cmp.Or(ptr.Deref(picker.Flags, kinds.PickerFlags{}).Group, kinds.PoolKind.Group)
+	if kind := kinds.Find(group, pool.Kind.Name); kind != pool.Kind && slices.Contains(kinds.Pools(), kind) {
+		if twin := Get[*kinds.Pool](g, kind.Ref(pool.Namespace, pool.Name)); twin != nil && twin.Selector == pool.Selector {
+			return twin
+		}
+	}
+	return pool
 }
 
 func flagsLink(picker *kinds.Workload, pool *kinds.Pool) Link {

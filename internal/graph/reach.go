@@ -17,8 +17,7 @@ func PoolsBehind(g Graph, node kinds.Node) []kinds.Ref {
 	case *kinds.Pool:
 		return []kinds.Ref{meta.Ref}
 	case *kinds.Service:
-		_ = g.Need(Source{kinds.PoolKind, meta.Namespace}) // The pools that cannot be read are left out.
-		return refsOf(PoolsOf(g, meta.Ref))
+		return refsOf(WithoutUsers(g, *meta).Pools) // The pools that cannot be read are left out.
 	case *kinds.EndpointSlice:
 		return refsOf(PoolsOf(g, node.Service))
 	case *kinds.PoolUsage:
@@ -47,8 +46,10 @@ func PoolsBehind(g Graph, node kinds.Node) []kinds.Ref {
 		if slices.ContainsFunc(kinds.All(), func(kind *kinds.Kind) bool { return kind.CRD() == meta.Ref }) {
 			return PoolsIn(g, "")
 		}
+		return nil
 	}
-	return nil
+	// Any other object lies on the paths of the pools that it owns.
+	return poolsWhere(g, meta.Namespace, func(pool *kinds.Pool) bool { return pool.SoleOwner != "" && pool.SoleOwner == meta.UID })
 }
 
 // PoolsIn returns the pools of a namespace, or of all, in no order.
@@ -57,7 +58,7 @@ func PoolsIn(g Graph, namespace string) []kinds.Ref {
 }
 
 func poolsWhere(g Graph, namespace string, test func(*kinds.Pool) bool) (pools []kinds.Ref) {
-	for pool := range each[*kinds.Pool](g, namespace, kinds.PoolKind) {
+	for pool := range each[*kinds.Pool](g, namespace, kinds.Pools()...) {
 		if test(pool) {
 			pools = append(pools, pool.Ref)
 		}
@@ -148,7 +149,7 @@ func refsOf[N kinds.Node](nodes []N) []kinds.Ref {
 // PathNamespaces returns the namespaces that hold a part of some path that counts, sorted.
 func PathNamespaces(g Graph) []string {
 	namespaces := sets.New[string]()
-	for pool := range each[*kinds.Pool](g, "", kinds.PoolKind) {
+	for pool := range each[*kinds.Pool](g, "", kinds.Pools()...) {
 		u := Users(g, pool.Object)
 		if u.InUse() {
 			namespaces.Insert(pool.Namespace)

@@ -54,9 +54,11 @@ func newBackendProblem(g Graph, route *kinds.Route, backend kinds.Ref) *Problem 
 	switch {
 	case err != nil:
 		return nil
+	case pool == nil && backend.Kind == kinds.OldPoolKind:
+		return oldPoolNotFound(backend)
 	case pool == nil:
 		return poolNotFound(backend)
-	case pool.Terminating():
+	case pool.Terminating() && pool.Kind.Finalized:
 		return takesNoReferences(backend, v1alpha1.ReasonPoolTerminating)
 	}
 	if picker := Picker(g, pool); picker != nil && picker.Terminating() {
@@ -86,15 +88,20 @@ func grantLink(g Graph, route *kinds.Route, backend kinds.Ref) (_ Link, known bo
 
 // NearMiss gives the corrected text of a reference that was meant for a pool.
 func NearMiss(miss kinds.NearMiss) *Problem {
-	name, message := text.OneLine(miss.Pool.Name), fmt.Sprintf("has group %q and kind %q, so it does not name a pool.", miss.Group, miss.Kind)
-	oldPool := miss.Group == kinds.OldPoolGroup && miss.Kind == kinds.PoolKind.Name
-	if oldPool {
-		message = fmt.Sprintf("is in the old group %s, whose pools are not protected.", miss.Group)
-	}
-	problem := newProblem(v1alpha1.ReasonNearMiss, miss.Pool, fmt.Sprintf("The backend %q %s", name, message),
-		fmt.Sprintf("Write {group: %s, kind: %s, name: %s}.", kinds.PoolKind.Group, kinds.PoolKind, name))
-	problem.Suspicion = oldPool // KServe still writes these, and they work.
+	return misspelled(miss.Pool, fmt.Sprintf("has group %q and kind %q, so it does not name a pool.", miss.Group, miss.Kind))
+}
+
+// oldPoolNotFound is only a suspicion, because KServe creates a route's old pool along with it.
+func oldPoolNotFound(old kinds.Ref) *Problem {
+	problem := misspelled(kinds.PoolKind.Ref(old.Namespace, old.Name), fmt.Sprintf("is in the old group %s, where no such pool was found.", old.Kind.Group))
+	problem.Suspicion = true
 	return problem
+}
+
+func misspelled(pool kinds.Ref, how string) *Problem {
+	name := text.OneLine(pool.Name)
+	return newProblem(v1alpha1.ReasonNearMiss, pool, fmt.Sprintf("The backend %q %s", name, how),
+		fmt.Sprintf("Write {group: %s, kind: %s, name: %s}.", pool.Kind.Group, pool.Kind, name))
 }
 
 // UnresolvedPicker says why a pool's picker reference does not resolve. It returns nil if it does, or if that is not known.
@@ -140,5 +147,8 @@ func createOrCheck(missing kinds.Ref) string {
 }
 
 func undoDelete(target kinds.Ref) string {
+	if !target.Kind.Finalized {
+		return "Create it again once it has gone."
+	}
 	return "To undo that delete: kubectl poolwarden restore " + target.Arguments()
 }

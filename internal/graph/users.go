@@ -22,6 +22,8 @@ type Usage struct {
 	Pinned, Exported []kinds.Object
 	// Gaps could hide a user. Skipped are the sources that were not searched, and are taken to hold none.
 	Gaps, Skipped []Gap
+	// Ungranted counts the routes that name the target with no grant. Only a graph of the whole cluster has them all.
+	Ungranted int
 }
 
 // User is a route that counts.
@@ -34,6 +36,8 @@ type User struct {
 	Grant *kinds.Grant
 	// ZeroWeight is set if the route sends the target no traffic.
 	ZeroWeight bool
+	// Leftover is set if the route's generator is terminating or gone, so that the route will follow.
+	Leftover bool
 }
 
 // String names the route.
@@ -50,7 +54,7 @@ func (u Usage) InUse() bool { return len(u.Routes) > 0 || u.Claimed() }
 // Claimed reports whether a pin or an export needs the target.
 func (u Usage) Claimed() bool { return len(u.Pinned) > 0 || len(u.Exported) > 0 }
 
-// Managed reports whether the target is poolwarden's concern: a pool, or a Service that a pool names.
+// Managed reports whether the target is poolwarden's concern: a v1 pool, or a Service that any pool names.
 func (u Usage) Managed() bool { return u.Target.Kind == kinds.PoolKind || len(u.Pools) > 0 }
 
 // Entrances returns what a route can name to use the target: itself, or a pool whose picker it is.
@@ -75,7 +79,9 @@ func (u *Usage) need(g Graph, source Source) {
 func WithoutUsers(g Graph, target kinds.Object) Usage {
 	u := Usage{Target: target}
 	if target.Kind == kinds.ServiceKind {
-		u.need(g, Source{kinds.PoolKind, target.Namespace})
+		for _, kind := range kinds.Pools() {
+			u.need(g, Source{kind, target.Namespace})
+		}
 		u.Pools = PoolsOf(g, target.Ref)
 	}
 	u.Namespace = Meta(g, kinds.NamespaceKind.Ref("", target.Namespace))
@@ -87,10 +93,18 @@ func Users(g Graph, target kinds.Object) Usage {
 	u := WithoutUsers(g, target)
 	// Once the CRD is terminating the pickers have stopped, and to hold on would
 	// only keep anyone from installing it again.
-	if !u.Managed() || Meta(g, kinds.PoolKind.CRD()).Terminating() {
+	pools := slices.DeleteFunc(u.poolsBehind(), func(pool kinds.Object) bool {
+		return pool.Kind.Finalized && Meta(g, pool.Kind.CRD()).Terminating()
+	})
+	if len(pools) == 0 {
 		return u
 	}
-	entrances := u.Entrances()
+	entrances := []kinds.Ref{target.Ref}
+	for _, pool := range pools {
+		if pool.Ref != target.Ref {
+			entrances = append(entrances, pool.Ref)
+		}
+	}
 	u.need(g, Source{kinds.GrantKind, target.Namespace})
 	grants := sorted[*kinds.Grant](g.List(Source{kinds.GrantKind, target.Namespace}))
 	for _, source := range RouteSources(target.Namespace, grants, entrances) {
@@ -98,12 +112,17 @@ func Users(g Graph, target kinds.Object) Usage {
 	}
 	for _, route := range RoutesTo(g, entrances...) {
 		if user, counts := userOf(route, target, entrances, grants); counts {
+			user.Leftover = Leftover(g, route)
 			u.Routes = append(u.Routes, user)
+		} else if _, named := route.Backend(target.Ref); named && !route.Terminating() {
+			if _, permitted := kinds.Permitted(route.Ref, target.Ref, grants); !permitted {
+				u.Ungranted++
+			}
 		}
 	}
 	// In a terminating namespace pins and exports lapse, or they would keep it from ever going.
 	if !u.Namespace.Terminating() {
-		u.addClaims()
+		u.addClaims(pools)
 	}
 	return u
 }
@@ -118,14 +137,33 @@ func UsersOfEveryPool(g Graph) []Usage {
 	return usages
 }
 
-func (u *Usage) addClaims() {
-	pools := []kinds.Object{u.Target}
-	if u.Target.Kind == kinds.ServiceKind {
-		pools = nil
-		for _, pool := range u.Pools {
-			pools = append(pools, pool.Object)
-		}
+// Leftover reports whether a route was generated from a referrer that is now terminating or gone.
+func Leftover(g Graph, route *kinds.Route) bool {
+	ref, generated := route.Generator()
+	if !generated {
+		return false
 	}
+	generator, err := g.Get(ref)
+	if generator == nil {
+		return err == nil
+	}
+	// A generator that is orphaning its route leaves it to serve on.
+	meta := generator.Meta()
+	return meta.UID != route.Controller.UID || (meta.Terminating() && !meta.Orphaning)
+}
+
+// poolsBehind returns the target if it is a pool, and otherwise the pools whose picker it is.
+func (u Usage) poolsBehind() (pools []kinds.Object) {
+	if u.Target.Kind != kinds.ServiceKind {
+		return []kinds.Object{u.Target}
+	}
+	for _, pool := range u.Pools {
+		pools = append(pools, pool.Object)
+	}
+	return pools
+}
+
+func (u *Usage) addClaims(pools []kinds.Object) {
 	for _, pool := range pools {
 		if pool.Pin != nil {
 			u.Pinned = append(u.Pinned, pool)

@@ -10,16 +10,18 @@ var routeMirrors = []string{
 // The routes of the Gateway API.
 var (
 	HTTPRouteKind = &Kind{Group: gatewayv1.GroupName, Name: "HTTPRoute", Plural: "httproutes", Versions: []string{"v1", "v1beta1"}, Referrer: &Referrer{
-		Backends: []string{"spec.rules[].backendRefs[]"},
-		Mirrors:  routeMirrors,
+		ListsMayBeEmpty: true,
+		Backends:        []string{"spec.rules[].backendRefs[]"},
+		Mirrors:         routeMirrors,
 		Authorizers: []string{
 			"spec.rules[].filters[].externalAuth.backendRef",
 			"spec.rules[].backendRefs[].filters[].externalAuth.backendRef",
 		},
 	}}
 	GRPCRouteKind = &Kind{Group: gatewayv1.GroupName, Name: "GRPCRoute", Plural: "grpcroutes", Versions: []string{"v1", "v1alpha2"}, Referrer: &Referrer{
-		Backends: []string{"spec.rules[].backendRefs[]"},
-		Mirrors:  routeMirrors,
+		ListsMayBeEmpty: true,
+		Backends:        []string{"spec.rules[].backendRefs[]"},
+		Mirrors:         routeMirrors,
 	}}
 )
 

@@ -7,6 +7,7 @@ package kinds
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,8 +26,13 @@ type Kind struct {
 	// Cached is set if the operator watches the kind, and CacheSelector narrows that to some labels.
 	Cached        bool
 	CacheSelector string
-	// Optional is set if the operator carries on when its role lacks the kind, as after an upgrade of the image alone.
+	// Optional is set if the kind is not asked for until its CRD is seen, and the operator
+	// carries on when its role lacks the kind, as after an upgrade of the image alone.
 	Optional bool
+	// Configured is set if the operator was told to follow the kind. To lack the right to that is never passed over.
+	Configured bool
+	// Qualified is set if another kind has the same name, so that this one is written with its group.
+	Qualified bool
 	// Unread is set if the operator never reads the kind, and so gets no right to.
 	Unread bool
 	// Finalized is set if objects of the kind get poolwarden's finalizer.
@@ -81,8 +87,21 @@ func Find(group, name string) *Kind {
 	return nil
 }
 
-// String returns the kind's name, without its group.
-func (k *Kind) String() string { return k.Name }
+// String returns the kind's name, with its group only if it is Qualified.
+func (k *Kind) String() string {
+	if k.Qualified {
+		return k.Name + "." + k.Group
+	}
+	return k.Name
+}
+
+// forKubectl adds the group to a name of the kind, where kubectl could take that for another's.
+func (k *Kind) forKubectl(name string) string {
+	if k.Qualified || k.Configured {
+		name += "." + k.Group
+	}
+	return strings.ToLower(name)
+}
 
 // MarshalText gives a kind its name in JSON.
 func (k *Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }

@@ -39,6 +39,8 @@ type Object struct {
 	Orphaning bool
 	// Exported is set on a pool that is offered to other clusters.
 	Exported bool
+	// Exports are the annotations that offer it.
+	Exports []string
 }
 
 // Release identifies a Helm release.
@@ -64,7 +66,11 @@ func (k *Kind) Meta(object metav1.Object) Object {
 		Pin:             annotation(v1alpha1.PinnedAnnotation),
 		Role:            object.GetLabels()[v1alpha1.RoleLabel],
 		Orphaning:       slices.Contains(object.GetFinalizers(), metav1.FinalizerOrphanDependents),
-		Exported:        annotation(v1alpha1.ExportAnnotation) != nil,
+	}
+	for _, key := range []string{v1alpha1.ExportAnnotation, v1alpha1.GKEExportAnnotation} {
+		if annotation(key) != nil {
+			meta.Exported, meta.Exports = true, append(meta.Exports, key)
+		}
 	}
 	if owners := object.GetOwnerReferences(); len(owners) == 1 {
 		meta.SoleOwner = owners[0].UID
@@ -80,6 +86,19 @@ func (o *Object) Meta() *Object { return o }
 
 // Edges implements Node.
 func (o *Object) Edges() []Ref { return nil }
+
+// soleOwner is not registered. It only keeps the edge to an owner apart from references to the same object.
+var soleOwner = &Kind{Name: "Owner"}
+
+// OwnerEdge finds the pools and routes that have one owner, with this UID.
+func OwnerEdge(namespace string, uid types.UID) Ref { return soleOwner.Ref(namespace, string(uid)) }
+
+func (o Object) ownerEdges() []Ref {
+	if o.SoleOwner == "" {
+		return nil
+	}
+	return []Ref{OwnerEdge(o.Namespace, o.SoleOwner)}
+}
 
 // Terminating reports whether the object has been deleted and is still there.
 func (o Object) Terminating() bool { return o.DeletedAt != nil }

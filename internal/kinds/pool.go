@@ -15,8 +15,8 @@ var PoolKind = &Kind{
 	Guard: Guard{OnEdit: specChanged, Reads: []*Kind{PodKind}},
 }
 
-// OldPoolGroup is the group of the InferencePool that preceded v1, a different resource.
-const OldPoolGroup = "inference.networking.x-k8s.io"
+// Pools returns the kinds that are summarized as a Pool.
+func Pools() []*Kind { return []*Kind{PoolKind, OldPoolKind} }
 
 func init() {
 	register(PoolKind, &inferencev1.InferencePool{}, &inferencev1.InferencePoolList{}, summarizePool)
@@ -80,7 +80,7 @@ func (p *Pool) FailsOpen() bool {
 
 // Edges implements Node.
 func (p *Pool) Edges() []Ref {
-	edges := []Ref{ShadowEdge(p.Namespace, v1alpha1.ShadowServiceName(p.Name))}
+	edges := append(p.ownerEdges(), ShadowEdge(p.Namespace, v1alpha1.ShadowServiceName(p.Name)))
 	if picker, ok := p.PickerService(); ok {
 		edges = append(edges, picker)
 	}

@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"cmp"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -27,7 +26,7 @@ func (r Ref) String() string {
 // Arguments returns how kubectl names the object, for example "inferencepool/llama -n models".
 // A name in a reference or a file can be any text, so it is quoted where a shell needs that.
 func (r Ref) Arguments() string {
-	object := text.ShellWord(strings.ToLower(r.Kind.String()) + "/" + r.Name)
+	object := text.ShellWord(r.Kind.forKubectl(r.Kind.Name) + "/" + r.Name)
 	if r.Namespace == "" {
 		return object
 	}
@@ -49,5 +48,5 @@ func Compare(a, b Ref) int {
 
 // Siblings returns the command that lists the objects of the same kind and namespace.
 func (r Ref) Siblings() string {
-	return "kubectl get " + r.Kind.Plural + " -n " + text.ShellWord(r.Namespace)
+	return "kubectl get " + r.Kind.forKubectl(r.Kind.Plural) + " -n " + text.ShellWord(r.Namespace)
 }

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,11 +20,22 @@ type Referrer struct {
 	Mirrors []string
 	// Authorizers are asked about every request. Advice never removes one, which would let everyone in.
 	Authorizers []string
+	// DefaultKind is what a reference with no kind names. Empty means a Service.
+	DefaultKind string
+	// ListsMayBeEmpty is set if the API is known to let advice remove the last item of a list.
+	ListsMayBeEmpty bool
+}
+
+// sharesItem reports whether the list item that holds a path's reference may hold another backend too.
+func (r *Referrer) sharesItem(path string) bool {
+	item := path[:strings.LastIndexByte(path, ']')+1]
+	return slices.ContainsFunc(r.Backends, func(other string) bool { return other != path && strings.HasPrefix(other, item) })
 }
 
 // referrerObject has a spec of any shape, because the paths into it are data.
 type referrerObject = custom[map[string]any, struct {
-	Parents []gatewayv1.RouteParentStatus `json:"parents"`
+	// Parents is decoded apart, so that a kind which means something else by it can still be read.
+	Parents json.RawMessage `json:"parents"`
 }]
 
 // RegisterReferrer adds a kind that has a Referrer. Its objects are summarized as Routes.
@@ -39,7 +51,11 @@ func summarizeRoute(meta Object, object *referrerObject) *Route {
 	route, referrer := &Route{Object: meta, Manager: managerOf(meta, object)}, meta.Kind.Referrer
 	for role, paths := range [...][]string{backendRole: referrer.Backends, mirrorRole: referrer.Mirrors, authorizerRole: referrer.Authorizers} {
 		for _, path := range paths {
-			route.collect(referenceRole(role), object.Spec, strings.TrimPrefix(path, "spec."), Place{Pointer: "/spec"})
+			role := referenceRole(role)
+			if role == backendRole && referrer.sharesItem(path) {
+				role = fixedBackendRole
+			}
+			route.collect(role, object.Spec, strings.TrimPrefix(path, "spec."), Place{Pointer: "/spec"})
 		}
 	}
 	route.mergeBackends()
@@ -49,8 +65,10 @@ func summarizeRoute(meta Object, object *referrerObject) *Route {
 			Hostnames  []gatewayv1.Hostname        `json:"hostnames"`
 		}
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Spec, &spec) == nil {
+			var statuses []gatewayv1.RouteParentStatus
+			_ = json.Unmarshal(object.Status.Parents, &statuses) // What cannot be read is no answer from a gateway.
 			route.Hostnames = spec.Hostnames
-			route.setParents(spec.ParentRefs, object.Status.Parents)
+			route.setParents(spec.ParentRefs, statuses)
 		}
 	}
 	return route
@@ -62,6 +80,8 @@ const (
 	backendRole referenceRole = iota
 	mirrorRole
 	authorizerRole
+	// fixedBackendRole is a backend that cannot be removed without another.
+	fixedBackendRole
 )
 
 // collect follows a path from a value, and adds the references at its end.
@@ -81,10 +101,10 @@ func (r *Route) collect(role referenceRole, value any, path string, at Place) {
 	case isList:
 		for i, item := range items {
 			pointer := at.Pointer + "/" + name + "/" + strconv.Itoa(i)
-			r.collect(role, item, rest, Place{Pointer: pointer, Item: len(pointer)})
+			r.collect(role, item, rest, Place{Pointer: pointer, Item: len(pointer), Among: len(items)})
 		}
 	default:
-		r.collect(role, fields[name], rest, Place{Pointer: at.Pointer + "/" + name, Item: at.Item})
+		r.collect(role, fields[name], rest, Place{Pointer: at.Pointer + "/" + name, Item: at.Item, Among: at.Among})
 	}
 }
 
@@ -93,8 +113,8 @@ func (r *Route) add(role referenceRole, reference map[string]any, at Place) {
 		value, _ := reference[name].(string)
 		return value
 	}
-	group, kindName, namespace := field("group"), cmp.Or(field("kind"), ServiceKind.Name), cmp.Or(field("namespace"), r.Namespace)
-	if role == authorizerRole {
+	group, kindName, namespace := field("group"), cmp.Or(field("kind"), r.Kind.Referrer.DefaultKind, ServiceKind.Name), cmp.Or(field("namespace"), r.Namespace)
+	if role == authorizerRole || role == fixedBackendRole {
 		at.Item = 0
 	}
 	at.Weight, _ = reference["weight"].(int64)
@@ -113,7 +133,7 @@ func (r *Route) add(role referenceRole, reference map[string]any, at Place) {
 }
 
 // isBackend reports whether a route can use the kind, which may be nil.
-func (k *Kind) isBackend() bool { return k == PoolKind || k == ServiceKind }
+func (k *Kind) isBackend() bool { return k == ServiceKind || slices.Contains(Pools(), k) }
 
 // ResemblesPool reports whether a group and a kind that are not a pool's seem meant to be.
 func ResemblesPool(group, kind string) bool {

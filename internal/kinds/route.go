@@ -48,6 +48,8 @@ type Place struct {
 	Pointer string
 	// Item is the length of the pointer's prefix that names the list item to remove with it, or 0 if it must not be removed.
 	Item int
+	// Among is the length of that item's list.
+	Among int
 	// Weight is as written, or 0 if there is none.
 	Weight int64
 }
@@ -85,7 +87,7 @@ func (r *Route) mergeBackends() {
 
 // Edges implements Node.
 func (r *Route) Edges() []Ref {
-	edges := make([]Ref, 0, len(r.Backends)+len(r.Parents))
+	edges := slices.Grow(r.ownerEdges(), len(r.Backends)+len(r.Parents))
 	for _, backend := range r.Backends {
 		edges = append(edges, backend.Ref)
 	}
@@ -93,6 +95,16 @@ func (r *Route) Edges() []Ref {
 		edges = append(edges, parent.Gateway)
 	}
 	return edges
+}
+
+// Generator returns the referrer that this route was generated from, if that is of a known kind.
+func (r *Route) Generator() (Ref, bool) {
+	if r.Controller == nil {
+		return Ref{}, false
+	}
+	group, _, _ := strings.Cut(r.Controller.APIVersion, "/")
+	kind := Find(group, r.Controller.Kind)
+	return kind.Ref(r.Namespace, r.Controller.Name), kind != nil && kind.Referrer != nil
 }
 
 // Backend returns the route's reference to target, if it has one.

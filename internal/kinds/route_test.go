@@ -48,7 +48,7 @@ var backendCases = map[string]struct {
 	"no group":                {backendRefs: "{kind: InferencePool, name: p}", misses: []NearMiss{{Ref{PoolKind, "a", "p"}, "", "InferencePool"}}},
 	"no kind":                 {backendRefs: "{" + poolGroup + ", name: p}", misses: []NearMiss{{Ref{PoolKind, "a", "p"}, "inference.networking.k8s.io", "Service"}}},
 	"lower case and plural":   {backendRefs: "{" + poolGroup + ", kind: inferencepools, name: p}", misses: []NearMiss{{Ref{PoolKind, "a", "p"}, "inference.networking.k8s.io", "inferencepools"}}},
-	"the old group":           {backendRefs: "{group: " + OldPoolGroup + ", kind: InferencePool, name: p}", misses: []NearMiss{{Ref{PoolKind, "a", "p"}, OldPoolGroup, "InferencePool"}}},
+	"the old group":           {backendRefs: "{group: " + OldPoolGroup + ", kind: InferencePool, name: p}", backends: []Backend{{Ref: Ref{OldPoolKind, "a", "p"}}}},
 	"an import is no mistake": {backendRefs: "{group: " + OldPoolGroup + ", kind: InferencePoolImport, name: p}"},
 	"another project's kinds": {backendRefs: "{group: example.com, kind: InferencePool, name: p}, {group: example.com, kind: Service, name: s}"},
 	"filters without a body":  {backendRefs: "{group: example.com, name: s, filters: [{type: RequestMirror}, {type: ExternalAuth}]}"},
@@ -133,7 +133,7 @@ func walk(namespace, field string, node any) (found []Ref) {
 			return fallback
 		}
 		groupKind := text("group", "core") + " " + text("kind", "Service")
-		if strings.HasPrefix(field, "backendRef") && text("group", "") != "core" && (groupKind == "core Service" || groupKind == "inference.networking.k8s.io InferencePool") {
+		if strings.HasPrefix(field, "backendRef") && text("group", "") != "core" && (groupKind == "core Service" || groupKind == "inference.networking.k8s.io InferencePool" || groupKind == OldPoolGroup+" InferencePool") {
 			found = append(found, Ref{Find(text("group", ""), text("kind", "Service")), text("namespace", namespace), text("name", "")})
 		}
 	}

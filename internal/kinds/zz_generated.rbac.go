@@ -2,6 +2,9 @@
 
 package kinds
 
+// +kubebuilder:rbac:groups="agentgateway.dev",resources=agentgatewaybackends,verbs=get;list;watch
+// +kubebuilder:rbac:groups="agentgateway.dev",resources=agentgatewaymodels,verbs=get;list;watch
+// +kubebuilder:rbac:groups="aigateway.envoyproxy.io",resources=aigatewayroutes,verbs=get;list;watch
 // +kubebuilder:rbac:groups="apiextensions.k8s.io",resources=customresourcedefinitions,verbs=get;list;watch
 // +kubebuilder:rbac:groups="apps",resources=deployments,verbs=get;list;watch
 // +kubebuilder:rbac:groups="discovery.k8s.io",resources=endpointslices,verbs=get;list;watch
@@ -12,6 +15,7 @@ package kinds
 // +kubebuilder:rbac:groups="gateway.networking.k8s.io",resources=referencegrants,verbs=get;list;watch
 // +kubebuilder:rbac:groups="leaderworkerset.x-k8s.io",resources=leaderworkersets,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch
+// +kubebuilder:rbac:groups="inference.networking.x-k8s.io",resources=inferencepools,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list
 // +kubebuilder:rbac:groups="inference.networking.k8s.io",resources=inferencepools,verbs=get;list;watch
 // +kubebuilder:rbac:groups="poolwarden.dev",resources=poolusages,verbs=get;list;watch

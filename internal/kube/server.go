@@ -79,7 +79,21 @@ func (s *Server) Get(ctx context.Context, ref kinds.Ref) (kinds.Node, error) {
 
 // List returns the objects of a kind in a namespace, or in all. A kind whose CRD is confirmed absent has none.
 func List[O kinds.APIObject](ctx context.Context, s *Server, kind *kinds.Kind, namespace string) ([]O, error) {
-	list, err := s.client(kind).list(ctx, namespace, metav1.ListOptions{})
+	return listUpTo[O](ctx, s, kind, namespace, 0)
+}
+
+// First returns any one object of a kind in a namespace, or in all. It is nil if there is none.
+func First[O kinds.APIObject](ctx context.Context, s *Server, kind *kinds.Kind, namespace string) (first O, err error) {
+	objects, err := listUpTo[O](ctx, s, kind, namespace, 1)
+	if len(objects) > 0 {
+		first = objects[0]
+	}
+	return first, err
+}
+
+// listUpTo takes a limit of 0 for none.
+func listUpTo[O kinds.APIObject](ctx context.Context, s *Server, kind *kinds.Kind, namespace string, limit int64) ([]O, error) {
+	list, err := s.client(kind).list(ctx, namespace, metav1.ListOptions{Limit: limit})
 	if errors.Is(err, errAbsent) {
 		return nil, nil
 	} else if err != nil {

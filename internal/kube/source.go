@@ -24,7 +24,7 @@ type Access struct {
 	Absent bool
 	// Err is a failure to list that will last until someone mends it.
 	Err error
-	// Skipped is set if the kind is optional, and Err has stood from the start. The store then counts as synced, and empty.
+	// Skipped is set if the kind is optional and not configured, and Err has stood from the start. The store then counts as synced, and empty.
 	Skipped bool
 }
 
@@ -87,7 +87,7 @@ func (s *source) observe(ctx context.Context, err error) Access {
 	case errors.Is(err, errAbsent):
 		s.access = Access{Absent: true}
 	case IsLasting(err):
-		s.access = Access{Err: err, Skipped: s.client.kind.Optional && !s.everRead && apierrors.IsForbidden(err)}
+		s.access = Access{Err: err, Skipped: s.client.kind.Optional && !s.client.kind.Configured && !s.everRead && apierrors.IsForbidden(err)}
 	}
 	now := s.access
 	s.mu.Unlock()

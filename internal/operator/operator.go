@@ -40,6 +40,9 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 	if err := checkConnection(ctx, clientset); err != nil {
 		return fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, err)
 	}
+	if err := checkReferrers(clientset.Discovery(), o.referrers); err != nil {
+		return err
+	}
 	server, err := kube.Connect(config)
 	if err != nil {
 		return err
@@ -73,7 +76,7 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 		protection.SetupWithManager(mgr),
 		(&controllers.PoolUsageReconciler{
 			Client: uncached, Cache: cache, Live: live, Policy: rules, Events: recorder, Releasing: protection.Releasing,
-			Shadows: shadow.NewKeeper(uncached, server, cache), ShadowServices: o.shadowServices, Endpoints: endpoints,
+			Shadows: shadow.NewKeeper(uncached, server, cache), ShadowServices: o.shadowServices, Endpoints: endpoints, Referrers: o.referrers,
 		}).SetupWithManager(mgr),
 		(&controllers.PoolStatusReconciler{
 			Client: uncached, Cache: cache, Policy: rules, When: o.poolStatus, GatewayControllers: o.gatewayControllers,

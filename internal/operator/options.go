@@ -28,6 +28,9 @@ type Options struct {
 	poolStatus          policy.When
 	shadowServices      policy.When
 	gatewayControllers  []string
+	// referrers are what Complete makes of referrerFlags.
+	referrerFlags []string
+	referrers     []v1alpha1.Referrer
 
 	webhooks     bool
 	certDir      string
@@ -52,6 +55,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		policy.Always, policy.WhileInUse, policy.Never)
 	flags.StringSliceVar(&o.gatewayControllers, "gateway-controller-name", nil,
 		"A gateway controller that writes no pool status, for whose Gateways to write Accepted and ResolvedRefs. Repeatable.")
+	flags.StringArrayVar(&o.referrerFlags, "referrer", nil,
+		"Another kind whose objects use pools, as YAML or JSON with group, kind, plural, versions and backendRefs. Repeatable.")
 
 	flags.BoolVar(&o.webhooks, "webhooks", true, "Serve the admission webhooks. Without them, every protected delete is held.")
 	flags.StringVar(&o.certDir, "webhook-cert-dir", "", "A directory with a tls.crt and tls.key that something else renews. If empty, the operator issues its own.")
@@ -68,8 +73,11 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 var controllerName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/\S+$`)
 
-// Validate checks what parsing the flags did not.
-func (o *Options) Validate() error {
+// Complete checks what parsing the flags did not, and registers the configured referrers.
+func (o *Options) Complete() (err error) {
+	if o.referrers, err = configureReferrers(o.referrerFlags); err != nil {
+		return err
+	}
 	if problems := validation.IsDNS1123Label(o.namespace); len(problems) > 0 {
 		return fmt.Errorf("--namespace: %q is not the name of a namespace", o.namespace)
 	}

@@ -24,19 +24,19 @@ const notHousekeeping = `!(request.userInfo.username in ['system:kube-controller
 // scaledToZeroByAPerson also keeps autoscalers away, which run as service accounts.
 const scaledToZeroByAPerson = `object.spec.?replicas.orValue(0) == 0 && !request.userInfo.username.startsWith('system:serviceaccount:')`
 
-// Desired returns the webhooks for the namespaces that hold a part of some path. They call
+// Desired returns the guard of the namespaces that hold a part of some path, and the check of references. They call
 // the operator as one of the first configuration's does. Every default is spelled out, so that the result can be compared.
 func Desired(like registrationv1.WebhookClientConfig, namespaces []string, operatorNamespace string) []registrationv1.ValidatingWebhook {
 	namespaces = slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return name == metav1.NamespaceSystem || name == operatorNamespace })
 	if len(namespaces) == 0 {
-		return nil
+		return []registrationv1.ValidatingWebhook{references(like)}
 	}
 	rules, condition := guards()
 	guard := webhook(like, "path.poolwarden.dev", "/validate-path", rules)
 	// The selector also applies to a Namespace itself, and to no other object that is cluster-scoped.
 	guard.NamespaceSelector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: namespaces}}
 	guard.MatchConditions = []registrationv1.MatchCondition{{Name: "not-housekeeping", Expression: notHousekeeping}, {Name: "may-cut-a-route", Expression: condition}}
-	return []registrationv1.ValidatingWebhook{guard}
+	return []registrationv1.ValidatingWebhook{guard, references(like)}
 }
 
 // webhook returns a webhook that fails open.
@@ -58,15 +58,17 @@ func rule(kind *kinds.Kind, operation registrationv1.OperationType, resources ..
 	}
 }
 
+// choose adds a kind's condition to a chain of choices that ends in true for every other kind.
+func choose(chain *strings.Builder, kind *kinds.Kind, condition string) {
+	if condition != "true" {
+		fmt.Fprintf(chain, "request.resource.resource == '%s' && request.resource.group == '%s' ? (%s) : ", kind.Plural, kind.Group, condition)
+	}
+}
+
 // guards returns the rules for every guarded kind, and one condition that picks each kind's own.
 func guards() (rules []registrationv1.RuleWithOperations, condition string) {
 	var deletes, edits strings.Builder
 	var crds []string
-	choose := func(chain *strings.Builder, kind *kinds.Kind, condition string) {
-		if condition != "true" {
-			fmt.Fprintf(chain, "request.resource.resource == '%s' && request.resource.group == '%s' ? (%s) : ", kind.Plural, kind.Group, condition)
-		}
-	}
 	for _, kind := range kinds.All() {
 		guard := kind.Guard
 		if guard.OnDelete != "" {

@@ -64,10 +64,13 @@ func (m Manifests) Read(stdin io.Reader, wanted []*kinds.Kind) (Input, error) {
 		at := slices.IndexFunc(wanted, func(kind *kinds.Kind) bool {
 			return strings.EqualFold(object.Kind.Kind, kind.Name) && strings.EqualFold(object.Kind.Group, kind.Group)
 		})
-		if at < 0 {
-			in.checkMisspelledPool(object, m.Namespace)
-		} else if err := in.add(object, wanted[at], m.Namespace); err != nil {
-			return Input{}, err
+		if (at < 0 || wanted[at] == kinds.OldPoolKind) && in.rejectMisspelledPool(object, m.Namespace) {
+			continue
+		}
+		if at >= 0 {
+			if err := in.add(object, wanted[at], m.Namespace); err != nil {
+				return Input{}, err
+			}
 		}
 	}
 	return in, nil

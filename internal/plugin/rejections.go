@@ -80,15 +80,17 @@ func (in *Input) checkOldFields(entry Entry, unknown []string) {
 	}
 }
 
-// checkMisspelledPool looks at an object of an unknown kind. Only a v1 pool has targetPorts.
-func (in *Input) checkMisspelledPool(source manifest.Object, namespace string) {
+// rejectMisspelledPool looks at an object that is not a v1 pool, and reports whether it was meant as one. Only those have targetPorts.
+func (in *Input) rejectMisspelledPool(source manifest.Object, namespace string) bool {
 	if !kinds.ResemblesPool(source.Kind.Group, source.Kind.Kind) {
-		return
+		return false
 	}
 	var pool inferencev1.InferencePool
-	if _, err := source.Decode(&pool); err == nil && len(pool.Spec.TargetPorts) > 0 {
-		in.reject(Entry{Ref: kinds.PoolKind.Ref(cmp.Or(pool.Namespace, namespace), pool.Name), Source: source}, v1alpha1.ReasonNearMiss,
-			fmt.Sprintf("It has group %q and kind %q, so it is not a pool.", source.Kind.Group, source.Kind.Kind),
-			fmt.Sprintf("Write apiVersion: %s and kind: %s.", kinds.PoolKind.APIVersion(), kinds.PoolKind))
+	if _, err := source.Decode(&pool); err != nil || len(pool.Spec.TargetPorts) == 0 {
+		return false
 	}
+	in.reject(Entry{Ref: kinds.PoolKind.Ref(cmp.Or(pool.Namespace, namespace), pool.Name), Source: source}, v1alpha1.ReasonNearMiss,
+		fmt.Sprintf("It has group %q and kind %q, so it is not a pool.", source.Kind.Group, source.Kind.Kind),
+		fmt.Sprintf("Write apiVersion: %s and kind: %s.", kinds.PoolKind.APIVersion(), kinds.PoolKind))
+	return true
 }

@@ -26,6 +26,7 @@ func (c *Cluster) View() *View {
 	view := evidence.NewLive(c.Server, nil).View()
 	// The documented rights have list for all but these.
 	view.ListOnly = kinds.Where(func(kind *kinds.Kind) bool { return !kind.ClusterScoped && kind != kinds.GatewayKind })
+	view.Lacks = c.lacks
 	return &View{View: view, settings: c.settings}
 }
 

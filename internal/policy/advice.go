@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"gomodules.xyz/jsonpatch/v2"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/graph"
@@ -36,23 +38,35 @@ func UnprotectCommand(target kinds.Ref) string {
 	return fmt.Sprintf("kubectl annotate --overwrite %s %s=none", target.Arguments(), v1alpha1.ProtectionAnnotation)
 }
 
-// Unblock returns one step for each of the target's users, which makes that user let go of it.
+// Unblock returns the steps that make each of the target's users let go of it.
 func Unblock(u graph.Usage) []Step {
 	var steps []Step
 	for _, pool := range u.Pinned {
 		steps = append(steps, removeAnnotation(pool.Ref, v1alpha1.PinnedAnnotation))
 	}
 	for _, pool := range u.Exported {
-		steps = append(steps, removeAnnotation(pool.Ref, v1alpha1.ExportAnnotation))
+		steps = append(steps, removeAnnotation(pool.Ref, pool.Exports...))
+	}
+	users := sets.New[kinds.Ref]()
+	for _, user := range u.Routes {
+		users.Insert(user.Ref)
 	}
 	for _, user := range u.Routes {
-		steps = append(steps, Detach(user.Route, u.Entrances()))
+		// A generated route follows its generator, so the step for that one does for both.
+		if generator, generated := user.Generator(); generated && users.Has(generator) && !user.Leftover {
+			continue
+		}
+		step := Detach(user.Route, u.Entrances())
+		if user.Leftover {
+			step.Note = "What generated it has been deleted, so it should go by itself."
+		}
+		steps = append(steps, step)
 	}
 	return steps
 }
 
-func removeAnnotation(object kinds.Ref, key string) Step {
-	return Step{Command: fmt.Sprintf("kubectl annotate %s %s-", object.Arguments(), key)}
+func removeAnnotation(object kinds.Ref, keys ...string) Step {
+	return Step{Command: fmt.Sprintf("kubectl annotate %s %s-", object.Arguments(), strings.Join(keys, "- "))}
 }
 
 // Detach takes a route's references to the targets away, and leaves its other backends as they are.
@@ -79,9 +93,11 @@ func Detach(route *kinds.Route, targets []kinds.Ref) Step {
 func removalPatch(route *kinds.Route, backends []kinds.Backend) (string, bool) {
 	patch := []jsonpatch.Operation{jsonpatch.NewOperation("test", "/metadata/generation", route.Generation)}
 	var items []string
+	removed := map[string]int{}
 	for _, backend := range backends {
 		for _, place := range backend.Places {
-			if place.Item == 0 {
+			list := path.Dir(place.Pointer[:place.Item])
+			if removed[list]++; place.Item == 0 || (removed[list] == place.Among && !route.Kind.Referrer.ListsMayBeEmpty) {
 				return "", false
 			}
 			patch = append(patch, jsonpatch.NewOperation("test", place.Pointer+"/name", backend.Name))

@@ -65,6 +65,9 @@ func (p Policy) Delete(request DeleteRequest, u graph.Usage) Verdict {
 	case u.InUse():
 		verdict.Warnings = unprotectedWarnings(u, because)
 	}
+	if outcome != Refuse && u.Ungranted > 0 && u.Target.Kind == kinds.PoolKind {
+		verdict.Warnings = append(verdict.Warnings, ungrantedWarning(u))
+	}
 	if warning := p.Protection(u.Target, u.Namespace).Warning; warning != "" && u.Managed() {
 		verdict.Warnings = append(verdict.Warnings, warning)
 	}
@@ -107,6 +110,9 @@ func teardown(request DeleteRequest, u graph.Usage, strict bool) string {
 		return "it was deleted earlier"
 	case u.Claimed() || len(u.Routes) == 0:
 		return ""
+	case every(u.Routes, func(route graph.User) bool { return route.Leftover }):
+		// The garbage collector is a moment behind, and Helm does not retry.
+		return "what generated its routes has been deleted"
 	case target.Kind == kinds.ServiceKind && every(u.Routes, uninstalled):
 		// Helm deletes Services before routes, and does not retry.
 		return "its routes are in the same Helm release"
@@ -126,8 +132,9 @@ func sameController(a, b kinds.Object) bool {
 	return a.Controller != nil && b.Controller != nil && a.Controller.UID == b.Controller.UID
 }
 
+// every passes over the routes that are going anyway.
 func every(routes []graph.User, holds func(graph.User) bool) bool {
-	return !slices.ContainsFunc(routes, func(route graph.User) bool { return !holds(route) })
+	return !slices.ContainsFunc(routes, func(route graph.User) bool { return !route.Leftover && !holds(route) })
 }
 
 // Witness returns a part of the usage that is enough by itself to refuse the

@@ -113,9 +113,9 @@ func cutsOf(g graph.Graph, change Change, effects graph.Effects) []cut {
 		}
 	}
 	for _, path := range effects.Removed {
-		// To remove a route, by itself or with its namespace, is how one says that a model is retired.
+		// To remove a route, by itself, with its owner or with its namespace, is how one says that a model is retired.
 		retired := path.Route != nil && !pinned(g, path.Route) && change.Object.Kind != kinds.CRDKind
-		if !retired || change.Object.Ref != path.Route.Ref {
+		if !retired || change.Object.Kind == kinds.NamespaceKind {
 			add(graph.Effect{Path: path}, !retired)
 		}
 	}
@@ -146,6 +146,8 @@ func excuseFor(g graph.Graph, change Change, c cut) string {
 		return "a service account asks, as an autoscaler does"
 	case change.automated() && object.Controller != nil:
 		return "a service account asks, and the object has a controlling owner"
+	case c.Route != nil && graph.Leftover(g, c.Route):
+		return "what generated its routes has been deleted"
 	case change.Action != Delete || c.Route == nil || pinned(g, c.Route) || !sameRelease(object, c.Route.Object):
 		return ""
 	}
@@ -169,6 +171,11 @@ func pickerOf(g graph.Graph, ref kinds.Ref) kinds.Object {
 // witnesses returns the few objects that are enough to show that a cut is real.
 func witnesses(g graph.Graph, object kinds.Object, c cut) []kinds.Ref {
 	refs := []kinds.Ref{c.Subject(), c.Pool, c.HeldBy, namespaceOf(g, object).Ref}
+	if c.Route != nil {
+		if generator, generated := c.Route.Generator(); generated {
+			refs = append(refs, generator)
+		}
+	}
 	if object.Release != nil {
 		refs = append(refs, pickerOf(g, c.Pool).Ref)
 	}

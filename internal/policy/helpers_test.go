@@ -64,7 +64,10 @@ func zeroWeight(u *graph.Usage)           { u.Routes[len(u.Routes)-1].ZeroWeight
 func terminating(u *graph.Usage)          { u.Target.DeletedAt = &deletedAt }
 func noFinalizer(u *graph.Usage)          { u.Target.Finalizers = []string{"example.com/other"} }
 func namespaceTerminating(u *graph.Usage) { u.Namespace.DeletedAt = &deletedAt }
-func exported(u *graph.Usage)             { u.Exported = append(u.Exported, u.Target) }
+
+func exported(u *graph.Usage) {
+	u.Exported = append(u.Exported, kinds.Object{Ref: u.Target.Ref, Exported: true, Exports: []string{v1alpha1.ExportAnnotation}})
+}
 
 func pinned(why string) fact {
 	return func(u *graph.Usage) {

@@ -52,13 +52,14 @@ func refusal(u graph.Usage, note string) string {
 func firstSteps(u graph.Usage) []string {
 	shown := u
 	shown.Routes = u.Routes[:min(len(u.Routes), text.Few)]
-	steps := slices.DeleteFunc(Unblock(shown), func(step Step) bool { return len(step.Command) > text.LineLimit })
+	all := Unblock(shown)
+	steps := slices.DeleteFunc(slices.Clone(all), func(step Step) bool { return len(step.Command) > text.LineLimit })
 	steps = steps[:min(len(steps), text.Few)]
 	var lines []string
 	for _, step := range steps {
 		lines = append(lines, step.Lines()...)
 	}
-	if len(steps) < len(u.Pinned)+len(u.Exported)+len(u.Routes) {
+	if len(steps) < len(all) || len(shown.Routes) < len(u.Routes) {
 		lines = append(lines, "# This lists the rest:", "kubectl poolwarden why "+u.Target.Arguments())
 	}
 	return lines
@@ -108,6 +109,11 @@ func holdWarnings(request DeleteRequest, u graph.Usage, because string) []string
 
 func unprotectedWarnings(u graph.Usage, because string) []string {
 	return append([]string{fmt.Sprintf("%s is in use: %s.", u.Target, because)}, usedBy(u)...)
+}
+
+// ungrantedWarning gives only a number, because the reader may have no right to see those routes.
+func ungrantedWarning(u graph.Usage) string {
+	return fmt.Sprintf("%s is named from other namespaces by %s with no ReferenceGrant. Some gateways serve such routes all the same.", u.Target, text.Count(u.Ungranted, "route"))
 }
 
 // usedBy names the users in a few short sentences.

@@ -82,7 +82,6 @@ func TestANearMiss(t *testing.T) {
 		{"", "InferencePool", refusedIfEnforced},
 		{"inference.networking.k8s.io", "inferencepool", refusedIfEnforced},
 		{"inference.networking.k8s.io", "Service", refusedIfEnforced},
-		{kinds.OldPoolGroup, "InferencePool", admitted},
 		{kinds.OldPoolGroup, "Service", refusedIfEnforced},
 	} {
 		t.Run(test.kind+"."+test.group, func(t *testing.T) {

@@ -24,6 +24,8 @@ type Facts struct {
 	// Shadow is the ShadowServiceReady condition.
 	Shadow metav1.Condition
 	Now    time.Time
+	// Referrers are those that the operator was configured with.
+	Referrers []v1alpha1.Referrer
 }
 
 // PoolUsage returns the status for the facts. Only transition times and the note of a refusal come from before.
@@ -38,6 +40,7 @@ func PoolUsage(g graph.Graph, f Facts, before []metav1.Condition) v1alpha1.PoolU
 		ModeWarning:            protection.Warning,
 		ReferenceCount:         int32(len(f.Usage.Routes)), //nolint:gosec // no cluster holds 2^31 routes
 		Gateways:               gateways(g, f.Usage.Routes),
+		Referrers:              f.Referrers,
 		PoolUID:                f.Pool.UID,
 		ObservedPoolGeneration: f.Pool.Generation,
 	}

@@ -9,11 +9,13 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -37,6 +39,25 @@ func (c *Cluster) Install(ctx context.Context) error {
 		return err
 	}
 	return c.RestartControllerManager(ctx)
+}
+
+// InstallCustom installs the CRDs of other projects' kinds.
+func (c *Cluster) InstallCustom(ctx context.Context, kinds ...fixture.Custom) error {
+	for _, kind := range kinds {
+		if err := c.Client.Create(ctx, kind.CRD()); err != nil {
+			return err
+		}
+		if err := c.WaitForCRD(ctx, kind.CRD().Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AllowReading adds a configured referrer to the operator's role.
+func (c *Cluster) AllowReading(ctx context.Context, group, plural string) error {
+	rule := fmt.Sprintf(`[{"op":"add","path":"/rules/-","value":{"apiGroups":[%q],"resources":[%q],"verbs":["get","list","watch"]}}]`, group, plural)
+	return c.Client.Patch(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "poolwarden"}}, client.RawPatch(types.JSONPatchType, []byte(rule)))
 }
 
 // WaitForCRD waits until a CRD is established and, a moment later, in discovery.

@@ -285,7 +285,8 @@ spec:
                   description: RouteReference identifies a route.
                   properties:
                     kind:
-                      description: kind is HTTPRoute or GRPCRoute.
+                      description: kind is HTTPRoute, GRPCRoute, or another kind that
+                        names pools.
                       type: string
                     name:
                       description: name is the route's name.
@@ -299,6 +300,51 @@ spec:
                   - namespace
                   type: object
                 maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              referrers:
+                description: |-
+                  referrers are the further kinds of route that the operator is configured to follow.
+                  They are the same in every PoolUsage, where kubectl poolwarden finds them.
+                items:
+                  description: Referrer describes a namespaced custom resource whose
+                    objects name pools, as routes do.
+                  properties:
+                    backendRefs:
+                      description: |-
+                        backendRefs are the paths of the references, such as spec.rules[].backendRefs[].
+                        Each reference has the fields of a Gateway API backendRef.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    defaultKind:
+                      description: defaultKind is what a reference with no kind names,
+                        if that is not a Service.
+                      type: string
+                    group:
+                      description: group is the API group.
+                      type: string
+                    kind:
+                      description: kind is the kind of the objects.
+                      type: string
+                    plural:
+                      description: plural is the name of the resource.
+                      type: string
+                    versions:
+                      description: versions are those in which the paths hold. The
+                        first that the cluster serves is read.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - backendRefs
+                  - group
+                  - kind
+                  - plural
+                  - versions
+                  type: object
                 type: array
                 x-kubernetes-list-type: atomic
               shadowService:

@@ -60,6 +60,9 @@ spec:
             {{- range .Values.gatewayControllerNames }}
             - {{ print "--gateway-controller-name=" . | quote }}
             {{- end }}
+            {{- range .Values.referrers }}
+            - {{ print "--referrer=" (toJson .) | quote }}
+            {{- end }}
             {{- if not .Values.webhooks.enabled }}
             - --webhooks=false
             {{- else if $certManager }}

@@ -17,7 +17,7 @@ import (
 
 // inScope reports whether a kind makes or resolves a reference, or takes along objects that do.
 func inScope(kind *kinds.Kind) bool {
-	return kind.Referrer != nil || kind.Finalized || kind == kinds.GrantKind || kind == kinds.NamespaceKind || kind == kinds.CRDKind
+	return kind.Referrer != nil || kind.Finalized || kind == kinds.OldPoolKind || kind == kinds.GrantKind || kind == kinds.NamespaceKind || kind == kinds.CRDKind
 }
 
 // Run validates the references in manifests as if they had been applied to
