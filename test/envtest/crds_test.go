@@ -45,7 +45,7 @@ func TestCRDsComeAndGo(t *testing.T) {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { NewWithT(t).Expect(bare.Stop()).To(Succeed()) })
 	NewWithT(t).Expect(bare.Install(t.Context())).To(Succeed())
-	o := operateIn(t, bare, bare.StartOperator, "--webhooks=false")
+	o := operateIn(t, bare, bare.StartOperator, "--webhooks=false", fixture.TunnelReferrer)
 	step := func(name string, run func(s *test)) {
 		if !t.Run(name, func(t *testing.T) { run(&test{scenario.New(t, bare)}) }) {
 			t.FailNow() // each step builds on the last
@@ -133,6 +133,10 @@ func TestCRDsComeAndGo(t *testing.T) {
 		s.Delete(crd)
 		s.AwaitGone(pool, held, crd)
 	})
+
+	step("another referrer's CRD comes and goes", o.otherReferrersComeAndGo)
+	step("of the referrers that are forbidden from the start, only a built-in one is skipped", o.onlyABuiltInReferrerIsSkipped)
+	step("a route moves between the groups of pools while the cache lags", o.aRouteMovesBetweenGroups)
 
 	step("the pool CRD can be deleted and installed again", func(s *test) {
 		pool, picker := s.protectedPool()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/spf13/pflag"
@@ -107,4 +108,24 @@ func TestOnlyChangesThatMatterWakeAController(t *testing.T) {
 	var next string
 	s.Eventually(woken).Should(Receive(&next))
 	s.Expect(next).To(Equal(sentinel.Name), "events of one kind arrive in order, so the changes before it woke nothing")
+}
+
+func TestAMistakenReferrerStopsTheStart(t *testing.T) {
+	g := NewWithT(t)
+	for entry, want := range map[string]string{
+		"{kind: A, paths: []}":      `unknown field "paths"`,
+		"{group: gateway, kind: A}": `(kind "A"): group "gateway" is not`,
+		"{group: a.b, kind: route}": `kind "route" is not a kind`,
+		"{group: a.b, kind: A}":     `plural "" is not`,
+		"{group: a.b, kind: A, plural: as, versions: [v1], backendRefs: ['spec.rules[*]']}":                                      `"spec.rules[*]" is not a path`,
+		"{group: example.com, kind: Tunnel, plural: tunnels, versions: [v1], backendRefs: [spec.to]}":                            "listed twice",
+		"{group: networking.k8s.io, kind: Ingress, plural: ingress, versions: [v1], backendRefs: [spec.to]}":                     "its plural is ingresses",
+		"{group: networking.k8s.io, kind: IngressClass, plural: ingressclasses, versions: [v1], backendRefs: [spec.parameters]}": "is not namespaced",
+	} {
+		process, err := cluster.LaunchOperator(t.Context(), controlplane.OperatorOptions{Args: []string{fixture.TunnelReferrer, "--referrer=" + entry}})
+		g.Expect(err).NotTo(HaveOccurred())
+		t.Cleanup(process.Kill)
+		g.Eventually(process.Exited(), time.Minute).Should(BeClosed(), entry)
+		g.Expect(process.Log()).To(And(MatchRegexp(`\Apoolwarden: --referrer number 2 [^\n]+\n\z`), ContainSubstring(want)))
+	}
 }

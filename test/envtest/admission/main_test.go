@@ -33,6 +33,9 @@ func TestMain(m *testing.M) {
 		if webhookPort, err = controlplane.FreePort(ctx); err != nil {
 			return nil, err
 		}
+		if err := c.InstallCustom(ctx, fixture.AgentgatewayBackend, fixture.AgentgatewayModel, fixture.AIGatewayRoute, fixture.OldPool, fixture.LLMInferenceService, fixture.Tunnel); err != nil {
+			return nil, err
+		}
 		return shared.stop, errors.Join(c.Install(ctx), c.InstallWebhooks(ctx, webhookPort), c.Client.Create(ctx, fixture.Node()))
 	})
 }

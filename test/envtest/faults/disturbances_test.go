@@ -24,10 +24,10 @@ func (c call) String() string {
 }
 
 var (
-	watched = []resource{pools, services, httpRoutes, grpcRoutes, grants, namespaces, poolUsages, crds, podSlices, pods}
+	watched = []resource{pools, services, httpRoutes, grpcRoutes, tlsRoutes, grants, namespaces, poolUsages, crds, podSlices, pods}
 	reads   = []call{
-		{"list", httpRoutes, ""}, {"list", grpcRoutes, ""}, {"list", grants, ""}, {"list", pools, ""},
-		{"get", httpRoutes, ""}, {"get", grpcRoutes, ""}, {"get", grants, ""}, {"get", pools, ""},
+		{"list", httpRoutes, ""}, {"list", grpcRoutes, ""}, {"list", tlsRoutes, ""}, {"list", grants, ""}, {"list", pools, ""},
+		{"get", httpRoutes, ""}, {"get", grpcRoutes, ""}, {"get", tlsRoutes, ""}, {"get", grants, ""}, {"get", pools, ""},
 		{"get", namespaces, ""}, {"get", crds, ""}, {"get", services, ""},
 	}
 	// writes are all that the operator makes, but for those to its own Lease, Secret and webhook configurations.

@@ -34,9 +34,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	scenario.Main(m, controlplane.Options{}, func(ctx context.Context, cluster *controlplane.Cluster) (_ func() error, err error) {
+	options := controlplane.Options{CRDs: []string{"inferencepools", "httproutes", "grpcroutes", "tlsroutes", "referencegrants", "gateways"}}
+	scenario.Main(m, options, func(ctx context.Context, cluster *controlplane.Cluster) (_ func() error, err error) {
 		node := fixture.Node()
-		if err := errors.Join(cluster.Install(ctx), cluster.Client.Create(ctx, node)); err != nil {
+		if err := errors.Join(cluster.Install(ctx), cluster.AllowReading(ctx, tlsRoutes.group(), string(tlsRoutes)), cluster.Client.Create(ctx, node)); err != nil {
 			return nil, err
 		}
 		shared = stage{cluster: cluster, owner: *metav1.NewControllerRef(node, corev1.SchemeGroupVersion.WithKind("Node"))}
@@ -67,7 +68,7 @@ var (
 	slowFaults = [][]fault{
 		{revoke{httpRoutes}, reinstall{grpcRoutes}},
 		{freezeLeader{}, revoke{grants}},
-		{restartAPIServer{}},
+		{restartAPIServer{}, revoke{tlsRoutes}},
 		{reinstall{pools}, revoke{grpcRoutes}},
 		{revoke{pools}, reinstall{httpRoutes}},
 	}

@@ -165,7 +165,7 @@ func (d dice) own(r resource) place {
 func (d dice) next() int           { return (d.lane + 1) % lanes }
 func (d dice) previous() int       { return (d.lane + lanes - 1) % lanes }
 func (d dice) target() place       { return d.object(pick(d, pools, pools, services)) }
-func (d dice) routeKind() resource { return pick(d, httpRoutes, grpcRoutes) }
+func (d dice) routeKind() resource { return pick(d, routeKinds...) }
 func (d dice) app() string         { return pick(d, "a", "b") }
 func (d dice) stack() stack        { return pick(d, alone, alone, alone, inRelease, underOwner) }
 

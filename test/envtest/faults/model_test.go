@@ -88,7 +88,7 @@ func (w *world) claims(target client.Object, behind []*inferencev1.InferencePool
 
 // routeClaims returns the routes that name target, and so need used: the same object, or its picker.
 func (w *world) routeClaims(group gatewayv1.Group, kind gatewayv1.Kind, target, used client.Object) (found []claim) {
-	for _, r := range []resource{httpRoutes, grpcRoutes} {
+	for _, r := range routeKinds {
 		if w.get(crds, "", r.crdName()) == nil {
 			continue
 		}
@@ -153,6 +153,10 @@ func backendsOf(object client.Object) (found []gatewayv1.BackendObjectReference)
 			for _, filter := range filters {
 				addFilter(filter.RequestMirror, nil)
 			}
+		}
+	case *gatewayv1.TLSRoute:
+		for _, backend := range route.Spec.Rules[0].BackendRefs {
+			found = append(found, backend.BackendObjectReference)
 		}
 	}
 	return found

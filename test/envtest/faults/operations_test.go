@@ -245,7 +245,7 @@ func (a removeShadow) do(ctx context.Context, r *run) error {
 type clearRoutes struct{ Lane int }
 
 func (a clearRoutes) do(ctx context.Context, r *run) error {
-	for _, kind := range []resource{httpRoutes, grpcRoutes} {
+	for _, kind := range routeKinds {
 		route := r.object(place{kind, a.Lane, ""})
 		if err := r.send(ctx, route, request{}, func() error {
 			return r.cluster.Client.DeleteAllOf(ctx, route, client.InNamespace(route.GetNamespace()))

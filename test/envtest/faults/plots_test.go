@@ -50,7 +50,7 @@ func (d dice) unseenUser() []action {
 // unseenSecondUser removes the only route that the cache knows of a held object, which has another.
 func (d dice) unseenSecondUser() []action {
 	steps, pool, target := d.protected()
-	known, unseen := d.own(httpRoutes), d.own(grpcRoutes)
+	known, unseen := d.own(httpRoutes), d.own(pick(d, grpcRoutes, tlsRoutes))
 	if d.oneIn(2) {
 		known, unseen = unseen, known
 	}
@@ -117,7 +117,7 @@ func (d dice) quickUninstall() []action {
 // missedEvents makes changes that a cache learns of only from a new list. The
 // lane then moves on, so that no later event mends what the operator missed.
 func (d dice) missedEvents() []action {
-	kind := pick(d, pools, services, httpRoutes, grpcRoutes, grants, poolUsages)
+	kind := pick(d, pools, services, httpRoutes, grpcRoutes, tlsRoutes, grants, poolUsages)
 	steps := []action{delayWatch{kind, lag}}
 	for range 8 {
 		steps = append(steps, d.operation()...)

@@ -47,6 +47,12 @@ func (a putRoute) do(ctx context.Context, r *run) error {
 			route.Spec.Rules = rules
 		case *gatewayv1.GRPCRoute:
 			route.Spec.Rules = grpcRules(rules)
+		case *gatewayv1.TLSRoute:
+			// It has one rule, and no filters.
+			route.Spec.Hostnames, route.Spec.Rules = []gatewayv1.Hostname{"chat.example.com"}, make([]gatewayv1.TLSRouteRule, 1)
+			for _, b := range a.Backends {
+				route.Spec.Rules[0].BackendRefs = append(route.Spec.Rules[0].BackendRefs, gatewayv1.BackendRef{BackendObjectReference: fixture.Backend(r.object(b.To))})
+			}
 		}
 		r.install(object, a.Stack)
 		if pool := r.journal.latest().get(pools, object.GetNamespace(), a.Backends[0].To.Name); pool != nil && a.Stack == underPool {

@@ -102,6 +102,7 @@ func (r *run) open(ctx context.Context, h history, logDir string) (err error) {
 	r.replicas = &replicas{cluster: r.cluster, logDir: logDir, webhooks: h.Webhooks, shortLease: shortLease, options: controlplane.OperatorOptions{
 		Config: r.proxy.Config,
 		Args: []string{
+			"--referrer={group: gateway.networking.k8s.io, kind: TLSRoute, plural: tlsroutes, versions: [v1], backendRefs: ['spec.rules[].backendRefs[]']}",
 			fmt.Sprint("--webhooks=", h.Webhooks), "--shadow-services=" + h.Shadows, "--pool-status=" + h.PoolStatus,
 			"--leader-elect-lease-duration=" + map[bool]string{true: "4s", false: "2m"}[shortLease],
 		},

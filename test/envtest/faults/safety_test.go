@@ -205,7 +205,10 @@ func (c change) bearsOn(namespace string) bool {
 }
 
 func (w *world) ownsRoute(owner client.Object) bool {
-	routes := slices.Concat(in[client.Object](w, httpRoutes, owner.GetNamespace()), in[client.Object](w, grpcRoutes, owner.GetNamespace()))
+	var routes []client.Object
+	for _, kind := range routeKinds {
+		routes = append(routes, in[client.Object](w, kind, owner.GetNamespace())...)
+	}
 	return slices.ContainsFunc(routes, func(route client.Object) bool { return metav1.IsControlledBy(route, owner) })
 }
 

@@ -24,11 +24,15 @@ const (
 	services   resource = "services"
 	httpRoutes resource = "httproutes"
 	grpcRoutes resource = "grpcroutes"
+	tlsRoutes  resource = "tlsroutes"
 	grants     resource = "referencegrants"
 	poolUsages resource = "poolusages"
 	pods       resource = "pods"
 	podSlices  resource = "endpointslices"
 )
+
+// The operator knows TLSRoutes only from its flags.
+var routeKinds = []resource{httpRoutes, grpcRoutes, tlsRoutes}
 
 var kinds = map[resource]struct {
 	name       string
@@ -41,6 +45,7 @@ var kinds = map[resource]struct {
 	services:   {"Service", "services/specs/", newOf[corev1.Service]},
 	httpRoutes: {"HTTPRoute", "gateway.networking.k8s.io/httproutes/", newOf[gatewayv1.HTTPRoute]},
 	grpcRoutes: {"GRPCRoute", "gateway.networking.k8s.io/grpcroutes/", newOf[gatewayv1.GRPCRoute]},
+	tlsRoutes:  {"TLSRoute", "gateway.networking.k8s.io/tlsroutes/", newOf[gatewayv1.TLSRoute]},
 	grants:     {"ReferenceGrant", "gateway.networking.k8s.io/referencegrants/", newOf[gatewayv1.ReferenceGrant]},
 	poolUsages: {"PoolUsage", "poolwarden.dev/poolusages/", newOf[v1alpha1.PoolUsage]},
 	pods:       {"Pod", "pods/", newOf[corev1.Pod]},

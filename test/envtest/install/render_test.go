@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	. "github.com/onsi/gomega"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -129,6 +130,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 		"replicas=0":                       "/replicas",
 		"webhooks.enabled=no":              "/webhooks/enabled",
 		"gatewayControllerNames={istio}":   "/gatewayControllerNames/0",
+		"referrers[0].kind=TLSRoute":       "/referrers/0",
 		"extraArgs={--webhooks=false}":     "use webhooks.enabled",
 		"extraArgs={--namespace=anywhere}": "Helm's --namespace",
 
@@ -143,5 +145,22 @@ func TestChartRefusesBadValues(t *testing.T) {
 		out, err := cluster.Run(t.Context(), "", "helm", "template", chart, "--set", values)
 		s.Expect(err).To(HaveOccurred(), values)
 		s.Expect(out).To(ContainSubstring(cause))
+	}
+}
+
+func TestChartPassesOnItsReferrersWithTheirRights(t *testing.T) {
+	s := scenario.New(t, cluster)
+	const entry = `{"backendRefs":["spec.rules[].backendRefs[]"],"group":"gateway.networking.k8s.io","kind":"TLSRoute","plural":"tlsroutes","versions":["v1"]}`
+	objects := parse(s, run(s, "helm", "template", chart, "--namespace=ops", "--set-json=referrers=["+entry+"]"))
+	containers, _, _ := unstructured.NestedSlice(objects["Deployment/poolwarden"].Object, "spec", "template", "spec", "containers")
+	s.Expect(containers).To(ConsistOf(HaveKeyWithValue("args", ContainElement("--referrer="+entry))))
+
+	s.Create(objects["ClusterRole/poolwarden-referrers"], objects["ClusterRoleBinding/poolwarden-referrers"])
+	defer s.Kubectl("delete", "clusterrole,clusterrolebinding", "poolwarden-referrers")
+	may := func(verb string) bool {
+		return allowed(s, "system:serviceaccount:ops:poolwarden", authorizationv1.ResourceAttributes{Verb: verb, Group: "gateway.networking.k8s.io", Resource: "tlsroutes"})
+	}
+	for verb, want := range map[string]bool{"get": true, "list": true, "watch": true, "patch": false} {
+		s.Eventually(may).WithArguments(verb).Should(Equal(want), verb)
 	}
 }

@@ -1,2 +1,3 @@
 pool: llama
 route: true
+aiGatewayRoute: false

@@ -39,3 +39,14 @@ spec:
     - backendRefs:
         - {group: inference.networking.k8s.io, kind: InferencePool, name: {{ .Values.pool }}}
 {{- end }}
+{{- if .Values.aiGatewayRoute }}
+---
+apiVersion: aigateway.envoyproxy.io/v1alpha1
+kind: AIGatewayRoute
+metadata:
+  name: chat
+spec:
+  rules:
+    - backendRefs:
+        - {group: inference.networking.k8s.io, kind: InferencePool, name: {{ .Values.pool }}}
+{{- end }}
