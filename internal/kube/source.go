@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -87,7 +88,10 @@ func (s *source) observe(ctx context.Context, err error) Access {
 	case errors.Is(err, errAbsent):
 		s.access = Access{Absent: true}
 	case IsLasting(err):
-		s.access = Access{Err: err, Skipped: s.client.kind.Optional && !s.client.kind.Configured && !s.everRead && apierrors.IsForbidden(err)}
+		// A kind in an unknown version may hold or lead to users, so only a missing right excuses such a kind.
+		kind := s.client.kind
+		excused := apierrors.IsForbidden(err) || (kind.Referrer == nil && !slices.Contains(kinds.Pools(), kind))
+		s.access = Access{Err: err, Skipped: kind.Optional && !kind.Configured && !s.everRead && excused}
 	}
 	now := s.access
 	s.mu.Unlock()
@@ -95,7 +99,7 @@ func (s *source) observe(ctx context.Context, err error) Access {
 	if resource := s.client.kind.CRD().Name; now.Absent && !before.Absent {
 		klog.FromContext(ctx).Info("A CRD is not installed; it has no objects until it is", "crd", resource)
 	} else if now.Skipped && !before.Skipped {
-		klog.FromContext(ctx).Error(err, "A kind is skipped until the operator's role allows get, list and watch on it", "resource", resource)
+		klog.FromContext(ctx).Error(err, "A kind is skipped until the operator can get, list and watch it", "resource", resource)
 	}
 	if (before.Err == nil) != (now.Err == nil) {
 		for _, handle := range handlers {
