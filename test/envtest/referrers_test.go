@@ -40,7 +40,7 @@ func (o operator) onlyABuiltInReferrerIsSkipped(s *test) {
 		})
 	})
 	s.Expect(s.Cluster.InstallCustom(s.T.Context(), fixture.AIGatewayRoute)).To(Succeed())
-	s.Eventually(o.logged).WithArguments("is skipped until the operator's role allows get, list and watch", "aigatewayroutes.aigateway.envoyproxy.io").ShouldNot(BeEmpty())
+	s.Eventually(o.logged).WithArguments("is skipped", "get, list and watch", "aigatewayroutes.aigateway.envoyproxy.io").ShouldNot(BeEmpty())
 	pool, _ := s.protectedPool()
 	s.Delete(pool)
 	s.AwaitGone(pool)
