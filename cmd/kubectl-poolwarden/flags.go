@@ -110,12 +110,10 @@ func (o *options) withNamespaces(cmd *cobra.Command, run func(context.Context, *
 func (o *options) withTarget(cmd *cobra.Command, allowed func() []*kinds.Kind, run func(*plugin.Cluster, kinds.Ref) error) *cobra.Command {
 	cmd.ValidArgsFunction = o.completeTargets
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		// The cluster comes first, because it may add the kind that the argument names.
+		cluster, openErr := o.open(cmd.Context())
 		target, err := plugin.ParseTarget(args, o.namespace(), allowed())
-		if err != nil {
-			return err
-		}
-		cluster, err := o.open(cmd.Context())
-		if err != nil {
+		if err := cmp.Or(err, openErr); err != nil {
 			return err
 		}
 		return run(cluster, target)

@@ -32,6 +32,10 @@ var (
 
 // Predict says what a delete of a pool or a Service would do.
 func (v *View) Predict(u graph.Usage) Deletion {
+	// A pool of the old group is guarded like any other object on a path.
+	if old := graph.Get[*kinds.Pool](v, u.Target.Ref); old != nil && !old.Kind.Finalized {
+		return v.PredictChange(policy.Delete, old, nil)
+	}
 	if fault := v.Unprotected(PoolsOf(v, u)...); fault != "" && !u.Target.Terminating() {
 		return Deletion{outcomeUnknown, "What a delete does is not certain, because " + fault}
 	}

@@ -68,5 +68,5 @@ func ShortName(ref kinds.Ref, namespace string) string {
 	if ref.Namespace != namespace {
 		name = ref.Key().String()
 	}
-	return strings.ToLower(ref.Kind.Name) + "/" + name
+	return strings.ToLower(ref.Kind.String()) + "/" + name
 }

@@ -41,7 +41,7 @@ type report struct {
 
 // Kinds returns the kinds that can be explained.
 func Kinds() []*kinds.Kind {
-	return slices.Concat([]*kinds.Kind{kinds.PoolKind, kinds.ServiceKind}, kinds.Referrers(), kinds.Workloads(), []*kinds.Kind{kinds.GatewayKind})
+	return slices.Concat(kinds.Pools(), []*kinds.Kind{kinds.ServiceKind}, kinds.Referrers(), kinds.Workloads(), []*kinds.Kind{kinds.GatewayKind})
 }
 
 // Run explains one object.

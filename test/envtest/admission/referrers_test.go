@@ -73,6 +73,11 @@ func (s *story) expectToCount(r referrer) {
 	out, code := s.plugin(s.manifest(missing), "check", "-f", "-")
 	s.Expect(code).To(Equal(1), out)
 	s.says(out, "/missing does not exist")
+	out, code = s.plugin(s.manifest(p.Servers), "plan", "--base", "-")
+	s.Expect(code).To(Equal(1), out)
+	s.says(strings.ToLower(out), strings.ToLower(r.Kind))
+	out, code = s.plugin("", "why", r.Plural()+"/chat")
+	s.Expect(code).To(BeZero(), out)
 
 	// One in another namespace counts only with a grant for its own kind.
 	s.runAdvice(s.adviceIn(s.alice.delete(p.Pool)))
@@ -208,6 +213,8 @@ func TestStrictGuardsAnOldPoolAndAnLLMInferenceService(t *testing.T) {
 	s.refused(s.alice.delete(m.service), "/chat")
 	s.awaitRefusal(old)
 	s.refused(s.alice.delete(old), "kubectl annotate --overwrite inferencepool.inference.networking.x-k8s.io/llama")
+	out, _ := s.plugin("", "why", "inferencepool.inference.networking.x-k8s.io/llama")
+	s.says(out, "/chat", "refused")
 	s.silent(s.alice.delete(m.pool, client.DryRunAll))
 	s.silent(s.alice.delete(owner, client.DryRunAll))
 
