@@ -61,6 +61,7 @@ func (h *Handlers) decodeChange(review admission.Request) (change policy.Change,
 	case review.Operation == admissionv1.Delete:
 		if before, err = decodeNode(known[0], "oldObject", review.OldObject); err == nil {
 			change.DeleteRequest, err = decodeDeleteRequest(review)
+			before.Meta().Orphaning = change.Orphan
 		}
 	default:
 		before, after, err = decodeEdit(known[0], review)

@@ -94,7 +94,7 @@ It exits with 1 if that introduces a problem or a suspicion, and with 2 when it 
 		case slices.Contains(*next, manifest.Stdin) && slices.Contains(*base, manifest.Stdin):
 			return errors.New("only one of -f and --base can be standard input")
 		case !*offline:
-			if cluster, err = o.connect(); err != nil {
+			if cluster, err = o.open(cmd.Context()); err != nil {
 				return err
 			}
 		}
@@ -128,7 +128,7 @@ It exits with 0 when clean, 1 with findings, and 2 when it could not tell.`,
 		case *offline:
 			return check.Run(cmd.Context(), nil, o.terminal, manifests)
 		}
-		cluster, err := o.connect()
+		cluster, err := o.open(cmd.Context())
 		if err != nil {
 			return err
 		}

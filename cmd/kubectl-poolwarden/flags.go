@@ -56,6 +56,15 @@ func (o *options) addReportFlags(cmd *cobra.Command, own ...output.Format) {
 	completeFlag(cmd, "operator-namespace", o.completeNamespaces)
 }
 
+// open connects, and learns which kinds of route the operator was configured with.
+func (o *options) open(ctx context.Context) (*plugin.Cluster, error) {
+	cluster, err := o.connect()
+	if err != nil {
+		return nil, err
+	}
+	return cluster, cluster.LoadReferrers(ctx, o.namespace())
+}
+
 func (o *options) connect() (*plugin.Cluster, error) {
 	config, err := o.kube.ToRESTConfig()
 	if err != nil {
@@ -85,7 +94,7 @@ func (o *options) withNamespaces(cmd *cobra.Command, run func(context.Context, *
 	o.addReportFlags(cmd)
 	cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cluster, err := o.connect()
+		cluster, err := o.open(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -101,12 +110,10 @@ func (o *options) withNamespaces(cmd *cobra.Command, run func(context.Context, *
 func (o *options) withTarget(cmd *cobra.Command, allowed func() []*kinds.Kind, run func(*plugin.Cluster, kinds.Ref) error) *cobra.Command {
 	cmd.ValidArgsFunction = o.completeTargets
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		// The cluster comes first, because it may add the kind that the argument names.
+		cluster, openErr := o.open(cmd.Context())
 		target, err := plugin.ParseTarget(args, o.namespace(), allowed())
-		if err != nil {
-			return err
-		}
-		cluster, err := o.connect()
-		if err != nil {
+		if err := cmp.Or(err, openErr); err != nil {
 			return err
 		}
 		return run(cluster, target)

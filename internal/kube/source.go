@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,7 +25,7 @@ type Access struct {
 	Absent bool
 	// Err is a failure to list that will last until someone mends it.
 	Err error
-	// Skipped is set if the kind is optional, and Err has stood from the start. The store then counts as synced, and empty.
+	// Skipped is set if the kind is optional and not configured, and Err has stood from the start. The store then counts as synced, and empty.
 	Skipped bool
 }
 
@@ -87,9 +88,10 @@ func (s *source) observe(ctx context.Context, err error) Access {
 	case errors.Is(err, errAbsent):
 		s.access = Access{Absent: true}
 	case IsLasting(err):
-		// A referrer in an unknown version may hold users, so only a missing right excuses it.
+		// A kind in an unknown version may hold or lead to users, so only a missing right excuses such a kind.
 		kind := s.client.kind
-		s.access = Access{Err: err, Skipped: kind.Optional && !s.everRead && (apierrors.IsForbidden(err) || kind.Referrer == nil)}
+		excused := apierrors.IsForbidden(err) || (kind.Referrer == nil && !slices.Contains(kinds.Pools(), kind))
+		s.access = Access{Err: err, Skipped: kind.Optional && !kind.Configured && !s.everRead && excused}
 	}
 	now := s.access
 	s.mu.Unlock()

@@ -26,6 +26,7 @@ func (c *Cluster) Ask(ctx context.Context, question func(*View)) (Gaps, error) {
 	live := evidence.NewLive(c.Server, nil).View()
 	// The documented rights have list for all but these.
 	live.ListOnly = kinds.Where(func(kind *kinds.Kind) bool { return !kind.ClusterScoped && kind != kinds.GatewayKind })
+	live.Lacks = c.lacks
 	err := live.Ask(ctx, func() { question(&View{Graph: live, Settings: c.settings}) })
 	return GapsOf(live.Gaps()...), err
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"sync"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/spf13/pflag"
@@ -13,9 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/kinds"
-	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/names"
 	wiring "github.com/poolwarden/poolwarden/internal/operator"
 	"github.com/poolwarden/poolwarden/test/controlplane"
@@ -84,19 +82,11 @@ func TestTheOperatorLeavesNoGoroutines(t *testing.T) {
 
 func TestOnlyChangesThatMatterWakeAController(t *testing.T) {
 	s := newTest(t)
-	server, err := kube.Connect(cluster.Config)
-	s.Expect(err).NotTo(HaveOccurred())
 	pool, sentinel := fixture.Pool(s.Namespace, "llama", ""), fixture.Pool(s.Namespace, "sentinel", "")
 	web := fixture.Service(s.Namespace, "web")
 	s.Create(pool, sentinel, web)
 
-	cache := evidence.NewCache(server)
-	ctx, stop := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer stop()
-	running.Go(func() { _ = cache.Start(ctx) })
-	s.Expect(cache.WaitForSync(ctx)).To(Succeed())
+	_, cache := s.startCache()
 	woken := make(chan string, 100)
 	cache.OnUsageChange(func(ref kinds.Ref) {
 		if ref.Namespace == s.Namespace {
@@ -118,4 +108,24 @@ func TestOnlyChangesThatMatterWakeAController(t *testing.T) {
 	var next string
 	s.Eventually(woken).Should(Receive(&next))
 	s.Expect(next).To(Equal(sentinel.Name), "events of one kind arrive in order, so the changes before it woke nothing")
+}
+
+func TestAMistakenReferrerStopsTheStart(t *testing.T) {
+	g := NewWithT(t)
+	for entry, want := range map[string]string{
+		"{kind: A, paths: []}":      `unknown field "paths"`,
+		"{group: gateway, kind: A}": `(kind "A"): group "gateway" is not`,
+		"{group: a.b, kind: route}": `kind "route" is not a kind`,
+		"{group: a.b, kind: A}":     `plural "" is not`,
+		"{group: a.b, kind: A, plural: as, versions: [v1], backendRefs: ['spec.rules[*]']}":                                      `"spec.rules[*]" is not a path`,
+		"{group: example.com, kind: Tunnel, plural: tunnels, versions: [v1], backendRefs: [spec.to]}":                            "listed twice",
+		"{group: networking.k8s.io, kind: Ingress, plural: ingress, versions: [v1], backendRefs: [spec.to]}":                     "its plural is ingresses",
+		"{group: networking.k8s.io, kind: IngressClass, plural: ingressclasses, versions: [v1], backendRefs: [spec.parameters]}": "is not namespaced",
+	} {
+		process, err := cluster.LaunchOperator(t.Context(), controlplane.OperatorOptions{Args: []string{fixture.TunnelReferrer, "--referrer=" + entry}})
+		g.Expect(err).NotTo(HaveOccurred())
+		t.Cleanup(process.Kill)
+		g.Eventually(process.Exited(), time.Minute).Should(BeClosed(), entry)
+		g.Expect(process.Log()).To(And(MatchRegexp(`\Apoolwarden: --referrer number 2 [^\n]+\n\z`), ContainSubstring(want)))
+	}
 }
