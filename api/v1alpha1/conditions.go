@@ -11,6 +11,7 @@ const (
 	ConditionShadowServiceReady = "ShadowServiceReady"
 	ConditionReady              = "Ready"
 	ConditionServing            = "Serving"
+	ConditionProtected          = "Protected"
 )
 
 // Reasons for InUse.
@@ -28,6 +29,19 @@ const (
 	ReasonHeld       = "Held"
 	ReasonRefused    = "Refused"
 	ReasonNotBlocked = "NotBlocked"
+	// ReasonReleaseFailed goes with True: nothing uses the deleted object, but its finalizer could not be removed.
+	ReasonReleaseFailed = "ReleaseFailed"
+)
+
+// Reasons for Protected. All but the first go with False.
+const (
+	ReasonProtected = "Protected"
+	// ReasonModeNone is the only one that somebody chose: the pool or its picker is in the mode none.
+	ReasonModeNone           = "ModeNone"
+	ReasonFinalizerRejected  = "FinalizerRejected"
+	ReasonWebhookMissing     = "WebhookMissing"
+	ReasonWebhookUnreachable = "WebhookUnreachable"
+	ReasonReferrerUnreadable = "ReferrerUnreadable"
 )
 
 // Reasons for ResolvedRefs, PickerReady, EndpointsReady and Ready.
