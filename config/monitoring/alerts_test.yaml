@@ -33,6 +33,40 @@ tests:
           - exp_labels: {severity: warning, kind: InferencePool, namespace: ns, name: broken}
             exp_annotations: {summary: "InferencePool ns/broken is in use, and cannot serve."}
 
+  - name: a pool in use that stays out of service alerts once, with the cause
+    input_series:
+      - {series: 'poolwarden_pool_serving{pod="a", reason="SelectorMatchesNothing", kind="InferencePool", namespace="ns", name="typo"}', values: 0x10 stale}
+      - {series: 'poolwarden_pool_serving{pod="b", reason="SelectorMatchesNothing", kind="InferencePool", namespace="ns", name="typo"}', values: 0x10 stale}
+      - {series: 'poolwarden_pool_serving{pod="a", reason="NoProblemFound", kind="InferencePool", namespace="ns", name="typo"}', values: _x11 1x10}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="typo"}', values: 1x20}
+      - {series: 'poolwarden_in_use{pod="b", kind="InferencePool", namespace="ns", name="typo"}', values: 1x20}
+      - {series: 'poolwarden_pool_serving{pod="a", reason="ScaledToZero", kind="InferencePool", namespace="ns", name="idle"}', values: 0x20}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="idle"}', values: 0x20}
+      - {series: 'poolwarden_pool_serving{pod="a", reason="NoReadyReplicas", kind="InferencePool", namespace="ns", name="rolling"}', values: 0x2 stale}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="rolling"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: PoolwardenInUseButNotServing, eval_time: 4m}
+      - alertname: PoolwardenInUseButNotServing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: InferencePool, namespace: ns, name: typo, reason: SelectorMatchesNothing}
+            exp_annotations: {summary: "InferencePool ns/typo is in use, and is not serving: SelectorMatchesNothing."}
+      - {alertname: PoolwardenInUseButNotServing, eval_time: 18m}
+
+  - name: a route alerts if its pool stays missing, and not if it only came first
+    input_series:
+      - {series: 'poolwarden_route_missing_pools{pod="a", kind="HTTPRoute", namespace="ns", name="chat"}', values: 1x10 stale}
+      - {series: 'poolwarden_route_missing_pools{pod="b", kind="HTTPRoute", namespace="ns", name="chat"}', values: 1x10 stale}
+      - {series: 'poolwarden_route_missing_pools{pod="a", kind="HTTPRoute", namespace="ns", name="early"}', values: 1x2 stale}
+    alert_rule_test:
+      - {alertname: PoolwardenRoutePoolMissing, eval_time: 2m}
+      - alertname: PoolwardenRoutePoolMissing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: HTTPRoute, namespace: ns, name: chat}
+            exp_annotations: {summary: HTTPRoute ns/chat sends requests to a pool that does not exist.}
+      - {alertname: PoolwardenRoutePoolMissing, eval_time: 12m}
+
   - name: refusals add up over replicas from the first one on, and old ones do not count
     input_series:
       - {series: 'poolwarden_refusals_total{pod="a", kind="InferencePool", namespace="ns", name="llama"}', values: _x70 1 2 3x100}

@@ -22,9 +22,14 @@ var (
 	references     = gauge("references", "The number of routes that use a pool or a picker Service.")
 	blocked        = gauge("deletion_blocked", "Whether a delete is held, or was refused in the last 15 minutes.")
 	blockedSince   = gauge("deletion_blocked_since_timestamp_seconds", "When the held or refused delete was sent. Absent unless blocked.", "reason")
-	ready          = gauge("pool_ready", "Whether a pool can serve.")
+	mode           = gauge("protection_mode", "The mode in force for a pool or a picker Service. Always 1.", "mode")
+	ready          = gauge("pool_ready", "Whether a pool's picker resolves, and it and a model server are ready.")
+	serving        = gauge("pool_serving", "Whether no problem is known that would make a pool's requests fail.", "reason")
 	readyEndpoints = gauge("pool_ready_endpoints", "The number of a pool's Pods that can take a request.")
-	endpoints      = gauge("pool_endpoints", "The number of a pool's Pods, ready or not.")
+	endpoints      = gauge("pool_endpoints", "The number of a pool's Pods that have an address, ready or not.")
+	missingPools   = gauge("route_missing_pools", "The number of pools that a route sends requests to, and that do not exist. Absent if none.")
+
+	defaultMode = prometheus.NewDesc("poolwarden_default_protection_mode", "The mode where no annotation says. Always 1.", []string{"mode"}, nil)
 )
 
 func gauge(name, help string, moreLabels ...string) *prometheus.Desc {
@@ -74,7 +79,7 @@ func (m *Metrics) Released(kind *kinds.Kind, took time.Duration) {
 
 // Describe implements prometheus.Collector.
 func (m *Metrics) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{inUse, references, blocked, blockedSince, ready, readyEndpoints, endpoints} {
+	for _, desc := range []*prometheus.Desc{inUse, references, blocked, blockedSince, mode, ready, serving, readyEndpoints, endpoints, missingPools, defaultMode} {
 		out <- desc
 	}
 	m.refusals.Describe(out)
@@ -85,6 +90,7 @@ func (m *Metrics) Describe(out chan<- *prometheus.Desc) {
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	m.refusals.Collect(out)
 	m.releases.Collect(out)
+	out <- prometheus.MustNewConstMetric(defaultMode, prometheus.GaugeValue, 1, string(m.policy.DefaultMode))
 	if !m.cache.ForUsage().HasSynced() {
 		return // "not in use" would be a guess
 	}
@@ -97,6 +103,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 			emit(out, readyEndpoints, pool.Ref, float64(record.Endpoints.Ready))
 			emit(out, endpoints, pool.Ref, float64(record.Endpoints.Total))
 		}
+		emitCondition(out, serving, pool.Ref, meta.FindStatusCondition(record.Conditions, v1alpha1.ConditionServing))
 		m.collectUsage(out, pool.Object, record.Conditions)
 		if picker := graph.Picker(m.cache, pool); picker != nil {
 			pickers[picker.Ref] = picker
@@ -104,6 +111,13 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, picker := range pickers {
 		m.collectUsage(out, picker.Object, picker.Conditions)
+	}
+	for _, kind := range kinds.Referrers() {
+		for _, route := range m.cache.List(graph.Source{Kind: kind}) {
+			if missing := graph.MissingPools(m.cache, route.(*kinds.Route)); len(missing) > 0 {
+				emit(out, missingPools, route.Meta().Ref, float64(len(missing)))
+			}
+		}
 	}
 }
 
@@ -118,6 +132,7 @@ func (m *Metrics) collectUsage(out chan<- prometheus.Metric, target kinds.Object
 	} else if u.InUse() {
 		emit(out, inUse, target.Ref, 1)
 	}
+	emit(out, mode, target.Ref, 1, string(m.policy.Protection(target, u.Namespace).Mode))
 	emit(out, blocked, target.Ref, oneIf(condition.Status == metav1.ConditionTrue))
 	if condition.Status == metav1.ConditionTrue {
 		emit(out, blockedSince, target.Ref, float64(condition.LastTransitionTime.Unix()), condition.Reason)
@@ -126,6 +141,13 @@ func (m *Metrics) collectUsage(out chan<- prometheus.Metric, target kinds.Object
 
 func emit(out chan<- prometheus.Metric, desc *prometheus.Desc, object kinds.Ref, value float64, moreLabels ...string) {
 	out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append(moreLabels, labelValues(object)...)...)
+}
+
+// emitCondition labels a condition with its reason. One that is not known has no series.
+func emitCondition(out chan<- prometheus.Metric, desc *prometheus.Desc, object kinds.Ref, condition *metav1.Condition) {
+	if condition != nil && condition.Status != metav1.ConditionUnknown {
+		emit(out, desc, object, oneIf(condition.Status == metav1.ConditionTrue), condition.Reason)
+	}
 }
 
 func labelValues(object kinds.Ref) []string {

@@ -23,6 +23,21 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is in use, and cannot serve."
+        - alert: PoolwardenInUseButNotServing
+          expr: |
+            max by (kind, namespace, name, reason) (poolwarden_pool_serving) == 0
+            and on (kind, namespace, name) poolwarden_in_use == 1
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is in use, and is not serving: {{ $labels.reason }}."
+        - alert: PoolwardenRoutePoolMissing
+          expr: |
+            max by (kind, namespace, name) (poolwarden_route_missing_pools) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} sends requests to a pool that does not exist."
         - alert: PoolwardenRefusalsRepeating
           expr: |
             sum by (kind, namespace, name) (

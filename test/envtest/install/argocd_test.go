@@ -24,32 +24,33 @@ func TestArgoCDHealth(t *testing.T) {
 	blocked := func(reason string) metav1.Condition {
 		return policy.Condition(v1alpha1.ConditionDeletionBlocked, true, reason, "about the delete")
 	}
-	ready := func(reason string) metav1.Condition {
-		return policy.Condition(v1alpha1.ConditionReady, reason == v1alpha1.ReasonReady, reason, "about serving")
+	serving := func(reason string) metav1.Condition {
+		return policy.Condition(v1alpha1.ConditionServing, reason == v1alpha1.ReasonNoProblemFound, reason, "about serving")
 	}
-	noneReady := policy.Condition(v1alpha1.ConditionEndpointsReady, false, v1alpha1.ReasonNoReadyEndpoints, "about Pods")
-	const noPods = "The pool has no running Pod, as when its model is scaled to zero."
+	fine, idle := serving(v1alpha1.ReasonNoProblemFound), serving(v1alpha1.ReasonScaledToZero)
+	typo := []v1alpha1.Problem{{Reason: v1alpha1.ReasonScaledToZero}, {Reason: v1alpha1.ReasonSelectorMatchesNothing, Message: "about the selector"}}
 	for name, test := range map[string]struct {
-		pods            int32
 		conditions      []metav1.Condition
+		problems        []v1alpha1.Problem
 		status, message string
 	}{
-		"no status yet":     {0, nil, "Progressing", "Waiting for poolwarden."},
-		"ready":             {1, []metav1.Condition{ready(v1alpha1.ReasonReady)}, "Healthy", "about serving"},
-		"refused":           {1, []metav1.Condition{blocked(v1alpha1.ReasonRefused), ready(v1alpha1.ReasonReady)}, "Healthy", "about serving"},
-		"held":              {1, []metav1.Condition{ready(v1alpha1.ReasonReady), blocked(v1alpha1.ReasonHeld)}, "Degraded", "about the delete"},
-		"model is loading":  {1, []metav1.Condition{ready(v1alpha1.ReasonNoReadyEndpoints), noneReady}, "Progressing", "about serving"},
-		"scaled to zero":    {0, []metav1.Condition{ready(v1alpha1.ReasonNoReadyEndpoints), noneReady}, "Healthy", noPods},
-		"so is its picker":  {0, []metav1.Condition{ready(v1alpha1.ReasonPickerNotReady), noneReady}, "Healthy", noPods},
-		"Pods not counted":  {0, []metav1.Condition{ready(v1alpha1.ReasonPickerNotReady)}, "Progressing", "about serving"},
-		"picker is loading": {1, []metav1.Condition{ready(v1alpha1.ReasonPickerNotReady)}, "Progressing", "about serving"},
-		"picker is missing": {0, []metav1.Condition{ready(v1alpha1.ReasonPickerNotFound), noneReady}, "Degraded", "about serving"},
-		"cannot tell":       {0, []metav1.Condition{policy.Unknown(v1alpha1.ConditionReady, v1alpha1.ReasonNoShadowService, "about serving")}, "Progressing", "about serving"},
+		"no status yet":          {nil, nil, "Progressing", "Waiting for poolwarden."},
+		"serving":                {[]metav1.Condition{fine}, nil, "Healthy", "about serving"},
+		"refused":                {[]metav1.Condition{blocked(v1alpha1.ReasonRefused), fine}, nil, "Healthy", "about serving"},
+		"held":                   {[]metav1.Condition{fine, blocked(v1alpha1.ReasonHeld)}, nil, "Degraded", "about the delete"},
+		"cannot be released":     {[]metav1.Condition{fine, blocked(v1alpha1.ReasonReleaseFailed)}, nil, "Degraded", "about the delete"},
+		"model is loading":       {[]metav1.Condition{serving(v1alpha1.ReasonNoReadyReplicas)}, nil, "Progressing", "about serving"},
+		"scaled to zero":         {[]metav1.Condition{idle}, typo[:1], "Healthy", "about serving"},
+		"selector typo":          {[]metav1.Condition{serving(v1alpha1.ReasonSelectorMatchesNothing)}, typo[1:], "Degraded", "about serving"},
+		"behind a picker at 0":   {[]metav1.Condition{idle}, typo, "Degraded", "about the selector"},
+		"picker is missing":      {[]metav1.Condition{serving(v1alpha1.ReasonPickerNotFound)}, nil, "Degraded", "about serving"},
+		"picker of another pool": {[]metav1.Condition{serving(v1alpha1.ReasonPickerServesOtherPool)}, nil, "Degraded", "about serving"},
+		"cannot tell":            {[]metav1.Condition{policy.Unknown(v1alpha1.ConditionServing, v1alpha1.ReasonPending, "about serving")}, nil, "Progressing", "about serving"},
 	} {
 		// Argo CD gives a script none of Lua's libraries for strings or I/O.
 		state := lua.NewState(lua.Options{SkipOpenLibs: true})
 		lua.OpenBase(state)
-		status := v1alpha1.PoolUsageStatus{Conditions: test.conditions, Endpoints: v1alpha1.EndpointCounts{Total: test.pods}}
+		status := v1alpha1.PoolUsageStatus{Conditions: test.conditions, Problems: test.problems}
 		object := must(runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.PoolUsage{Status: status}))(s)
 		state.SetGlobal("obj", toLua(state, object))
 		s.Expect(state.DoString(script)).To(Succeed(), name)

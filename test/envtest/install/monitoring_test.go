@@ -52,11 +52,21 @@ func testMonitoring(t *testing.T, w *workload, operator *controlplane.Operator) 
 	for name, value := range map[string]int{"in_use": 1, "references": 1, "deletion_blocked": 1, "refusals_total": 1, "pool_ready": 0, "pool_ready_endpoints": 0} {
 		s.Eventually(metrics).Should(ContainSubstring("poolwarden_%s{kind=\"InferencePool\",name=\"brief\",namespace=%q} %d\n", name, s.Namespace, value))
 	}
+	s.Eventually(metrics).Should(And(
+		ContainSubstring(`poolwarden_pool_serving{kind="InferencePool",name="brief",namespace=%q,reason="SelectorMatchesNothing"} 0`, s.Namespace),
+		ContainSubstring(`poolwarden_protection_mode{kind="Service",mode="refuse",name="brief-epp",namespace=%q} 1`, s.Namespace)))
+	s.Expect(metrics()).NotTo(ContainSubstring("poolwarden_route_missing_pools"))
 	s.Delete(route)
 	s.Delete(pool)
 	s.Delete(picker)
 	s.Eventually(metrics).ShouldNot(ContainSubstring(s.Namespace))
 	s.Eventually(metrics).Should(ContainSubstring(`poolwarden_release_duration_seconds_count{kind="InferencePool"} 1`))
+
+	// A pool that is named only with weight 0 gets no request, and so is not missed.
+	astray := fixture.HTTPRoute(s.Namespace, "astray", pool, fixture.Pool(s.Namespace, "next", ""))
+	astray.Spec.Rules[0].BackendRefs[1].Weight = new(int32(0))
+	s.Create(astray)
+	s.Eventually(metrics).Should(ContainSubstring("poolwarden_route_missing_pools{kind=\"HTTPRoute\",name=\"astray\",namespace=%q} 1\n", s.Namespace))
 
 	for range 5 {
 		s.Expect(cluster.Client.Delete(t.Context(), w.pool)).NotTo(Succeed())
