@@ -88,6 +88,9 @@ func pathRefusal(change Change, cuts []cut) string {
 	for _, v := range victims[:min(len(victims), text.Few)] {
 		lines = append(lines, text.Indent(retire(v).Lines())...)
 	}
+	if len(victims) > text.Few {
+		lines = append(lines, "  # This lists more:", "  kubectl poolwarden why "+victims[text.Few].Pool.Arguments())
+	}
 	return strings.Join(append(lines, "Or turn its protection off, and cut their traffic:", "  "+UnprotectCommand(change.Object.Ref)), "\n")
 }
 
@@ -127,8 +130,8 @@ func pathWarnings(change Change, cuts []cut, because string) []string {
 }
 
 // GuardUnconfirmed admits a change that could not be judged, because these guards fail open.
-func GuardUnconfirmed(object kinds.Ref, cause error) Verdict {
-	return Verdict{Outcome: Allow, Warnings: []string{text.OneLine(fmt.Sprintf("poolwarden could not tell whether this change to %s cuts a route: %v", object, cause))}}
+func GuardUnconfirmed(cause error) Verdict {
+	return Verdict{Outcome: Allow, Warnings: []string{text.OneLine("poolwarden could not tell whether this change cuts a route: " + cause.Error())}}
 }
 
 // Undo words the old values of an edit, which a JSON patch from the new object to the old one holds.
