@@ -3,7 +3,9 @@ package v1alpha1
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +44,11 @@ func ShadowServiceName(pool string) string {
 	prefix = prefix[:min(len(prefix), validation.DNS1035LabelMaxLength-len(suffix))]
 	return strings.TrimRight(prefix, "-") + suffix
 }
+
+var shadowSuffix = regexp.MustCompile(fmt.Sprintf(`-pw-[0-9a-f]{%d}$`, hashLength))
+
+// IsShadowServiceName reports whether a name has the form that ShadowServiceName gives.
+func IsShadowServiceName(name string) bool { return shadowSuffix.MatchString(name) }
 
 // SelectorHash returns the value of SelectorHashLabel for a selector.
 func SelectorHash[K, V ~string](selector map[K]V) string {

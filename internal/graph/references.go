@@ -102,6 +102,10 @@ func UnresolvedPicker(g Graph, pool *kinds.Pool) *Problem {
 	if pool.Picker == nil {
 		return nil
 	}
+	named := kinds.ServiceKind.Ref(pool.Namespace, pool.Picker.Name)
+	if owner := kinds.ReservedFor(named); owner != "" && pool.Picker.Kind == named.Kind.Name {
+		return newProblem(v1alpha1.ReasonUnsupportedPicker, pool.Ref, fmt.Sprintf("The picker %s is %s.", named, owner), "Name a Service that selects the picker's Pods.")
+	}
 	ref, isService := pool.PickerService()
 	if !isService {
 		return newProblem(v1alpha1.ReasonUnsupportedPicker, pool.Ref,

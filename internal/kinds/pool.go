@@ -56,12 +56,16 @@ func summarizePool(meta Object, pool *inferencev1.InferencePool) *Pool {
 	return summary
 }
 
-// PickerService returns the pool's picker, if it has one and that is a core Service.
+// PickerService returns the pool's picker, if it has one and that is a core Service that can be a picker.
 func (p *Pool) PickerService() (Ref, bool) {
 	if p.Picker == nil || p.Picker.Group != ServiceKind.Group || p.Picker.Kind != ServiceKind.Name {
 		return Ref{}, false
 	}
-	return ServiceKind.Ref(p.Namespace, p.Picker.Name), true
+	service := ServiceKind.Ref(p.Namespace, p.Picker.Name)
+	if ReservedFor(service) != "" {
+		return Ref{}, false
+	}
+	return service, true
 }
 
 // TargetPorts returns the ports of the model servers.

@@ -37,11 +37,24 @@ var ourReasons = map[string][]string{
 	v1alpha1.ConditionInUse: {
 		v1alpha1.ReasonReferencedByRoutes, v1alpha1.ReasonPinned, v1alpha1.ReasonExported, v1alpha1.ReasonNotInUse, v1alpha1.ReasonUnreadable,
 	},
-	v1alpha1.ConditionDeletionBlocked: {v1alpha1.ReasonHeld, v1alpha1.ReasonRefused, v1alpha1.ReasonNotBlocked},
+	v1alpha1.ConditionDeletionBlocked: {v1alpha1.ReasonHeld, v1alpha1.ReasonRefused, v1alpha1.ReasonNotBlocked, v1alpha1.ReasonReleaseFailed},
 }
 
 // ServiceOf summarizes a Service.
 func ServiceOf(service *corev1.Service) *Service { return ServiceKind.Summarize(service).(*Service) }
+
+// ReservedFor says whose a Service is, if it is one that no pool can make its picker, and so put a finalizer on.
+// It goes by the name alone, so that no label can take a real picker's protection away.
+func ReservedFor(service Ref) string {
+	switch {
+	case service.Namespace == metav1.NamespaceDefault && service.Name == "kubernetes":
+		return "the API server's own Service"
+	case v1alpha1.IsShadowServiceName(service.Name):
+		return "the shadow Service of a pool"
+	default:
+		return ""
+	}
+}
 
 // TargetOf returns the number that a port leads to, as a list that is empty if that is not known.
 func (s *Service) TargetOf(port int32) []int32 {
