@@ -2,8 +2,8 @@
 // Each reads, asks a pure package what should be, and writes the difference.
 // Their clients must not read from a cache, and their caches are started by the caller.
 //
-// Protection has a queue and workers of its own, and reads no status, so nothing
-// that goes wrong with status or shadow Services can delay a release.
+// Protection and release each have a queue and workers of their own, and read no status. So nothing
+// that goes wrong with status or shadow Services can delay either, and no release can delay a finalizer.
 package controllers
 
 // These are the rights to write. The rights to read are generated from package kinds.

@@ -33,7 +33,7 @@ type pace struct {
 	content   string
 	wait      time.Duration
 	contested bool
-	// busySince is when a write first had to wait for protection.
+	// busySince is when a write first had to wait for other work.
 	busySince time.Time
 }
 
@@ -48,16 +48,21 @@ func (p *pacer) store(ref kinds.Ref, state pace) {
 // before returns how long to wait before any write. Protection goes first,
 // unless it is stuck: status would compete with it, and conflict with its lock.
 func (p *pacer) before(ref kinds.Ref, protectionBusy bool) time.Duration {
+	return p.yield(ref, protectionBusy, finalizerGrace)
+}
+
+// yield returns how long to wait before any write, where other work goes first for as long as grace.
+func (p *pacer) yield(ref kinds.Ref, busy bool, grace time.Duration) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	state, now := p.objects[ref], time.Now()
-	if !protectionBusy {
+	if !busy {
 		state.busySince = time.Time{}
 	} else if state.busySince.IsZero() {
 		state.busySince = now
 	}
 	p.store(ref, state)
-	return max(0, state.wroteAt.Add(writeInterval).Sub(now), state.busySince.Add(finalizerGrace).Sub(now))
+	return max(0, state.wroteAt.Add(writeInterval).Sub(now), state.busySince.Add(grace).Sub(now))
 }
 
 // beforeRepeating returns how long to wait before writing content. If that is

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -18,11 +19,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/health"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/names"
 	"github.com/poolwarden/poolwarden/internal/pathhooks"
+	"github.com/poolwarden/poolwarden/internal/policy"
 )
 
 // +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingwebhookconfigurations,resourceNames=poolwarden-paths,verbs=get;list;watch;patch
@@ -35,12 +39,11 @@ type PathWebhooksReconciler struct {
 	Client    client.Client
 	Clientset kubernetes.Interface
 	Cache     *evidence.Cache
+	Health    *health.State
 	// Namespace is the operator's own.
 	Namespace string
 
 	first, second toolscache.SharedInformer
-	// lacks is what was last logged as missing.
-	lacks string
 }
 
 // SetupWithManager adds the controller to a manager. It does not wait for its
@@ -66,12 +69,19 @@ func (r *PathWebhooksReconciler) subscribe(enqueue func(kinds.Ref)) {
 	wake := func(kinds.Ref) { enqueue(pathWebhooksKey) }
 	r.Cache.OnUsageChange(wake)
 	r.Cache.OnPathChange(wake, kinds.GatewayKind, kinds.ListenerSetKind)
-	changed := func(any) { enqueue(pathWebhooksKey) }
-	for _, informer := range []toolscache.SharedInformer{r.first, r.second} {
-		// This fails only once the informer has stopped, when no change can follow.
-		_, _ = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: changed, DeleteFunc: changed, UpdateFunc: func(_, after any) { changed(after) }})
-	}
+	r.Health.Marks.OnChange(wake)
+	onChange(r.first, func() { enqueue(pathWebhooksKey) })
+	onChange(r.second, func() { enqueue(pathWebhooksKey) })
 	enqueue(pathWebhooksKey)
+}
+
+// OnFirstChange calls handle after each change to the first configuration. SetupWithManager must have been called.
+func (r *PathWebhooksReconciler) OnFirstChange(handle func()) { onChange(r.first, handle) }
+
+func onChange(informer toolscache.SharedInformer, handle func()) {
+	changed := func(any) { handle() }
+	// This fails only once the informer has stopped, when no change can follow.
+	_, _ = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: changed, DeleteFunc: changed, UpdateFunc: func(_, after any) { changed(after) }})
 }
 
 // Reconcile fills in the configuration.
@@ -79,25 +89,51 @@ func (r *PathWebhooksReconciler) Reconcile(ctx context.Context, _ kinds.Ref) (re
 	first, firstErr := r.get(ctx, r.first, names.WebhookConfiguration)
 	second, secondErr := r.get(ctx, r.second, names.PathWebhookConfiguration)
 	if err := cmp.Or(firstErr, secondErr); apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		if r.lacks != err.Error() {
-			r.lacks = err.Error()
-			log.FromContext(ctx).Info("Only pools and picker Services can be guarded: apply this release's manifests to guard the whole serving path", "reason", r.lacks)
-		}
+		r.lacks(ctx, err)
 		return reconcile.Result{}, nil // An informer wakes the controller when the configuration can be read.
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	r.lacks = ""
 
 	wanted, namespaces := second.DeepCopy(), graph.PathNamespaces(r.Cache)
 	if wanted.Webhooks = nil; len(first.Webhooks) > 0 && first.Webhooks[0].ClientConfig.Service != nil {
 		wanted.Webhooks = pathhooks.Desired(first.Webhooks[0].ClientConfig, namespaces, r.Namespace)
+		wanted.Webhooks = append(wanted.Webhooks, pathhooks.ForUnmarkedPickers(first.Webhooks[0].ClientConfig, r.unmarkedPickers(second.Webhooks))...)
 	}
-	if equality.Semantic.DeepEqual(wanted.Webhooks, second.Webhooks) {
-		return reconcile.Result{}, nil
+	var err error
+	if !equality.Semantic.DeepEqual(wanted.Webhooks, second.Webhooks) {
+		log.FromContext(ctx).V(1).Info("Writing the webhooks", "reason", "they differ", "namespaces", len(namespaces))
+		err = r.Client.Patch(ctx, wanted, client.MergeFromWithOptions(second, client.MergeFromWithOptimisticLock{}))
 	}
-	log.FromContext(ctx).V(1).Info("Writing the webhooks", "reason", "they differ", "namespaces", len(namespaces))
-	return reconcile.Result{}, r.Client.Patch(ctx, wanted, client.MergeFromWithOptions(second, client.MergeFromWithOptimisticLock{}))
+	if err == nil {
+		r.Health.PathWebhooks.Set(policy.Finding{Checked: true})
+	} else if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+		r.lacks(ctx, err)
+	}
+	return reconcile.Result{}, err
+}
+
+// lacks reports why the configuration cannot be filled in.
+func (r *PathWebhooksReconciler) lacks(ctx context.Context, cause error) {
+	if r.Health.PathWebhooks.Set(policy.PathWebhooksMissing(cause)) {
+		log.FromContext(ctx).Info("Only pools and picker Services can be guarded: apply this release's manifests to guard the whole serving path", "reason", cause.Error())
+	}
+}
+
+// unmarkedPickers returns the picker Services that can be given neither the finalizer nor the label.
+// One that is named already stays, because a new leader has not seen its patch fail yet.
+func (r *PathWebhooksReconciler) unmarkedPickers(current []registrationv1.ValidatingWebhook) []kinds.Ref {
+	unmarked := sets.New[kinds.Ref]()
+	for _, pool := range r.Cache.List(graph.Source{Kind: kinds.PoolKind}) {
+		picker := graph.Picker(r.Cache, pool.(*kinds.Pool))
+		if picker == nil || picker.HasFinalizer() || picker.Role == v1alpha1.RolePicker {
+			continue
+		}
+		if r.Health.Marks.Cause(picker.Object) != "" || pathhooks.NamesPicker(current, picker.Ref) {
+			unmarked.Insert(picker.Ref)
+		}
+	}
+	return unmarked.UnsortedList()
 }
 
 // get asks the API server only about a configuration that its informer lacks, to learn why.

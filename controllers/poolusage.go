@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -23,12 +24,16 @@ import (
 	"github.com/poolwarden/poolwarden/internal/events"
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/health"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/policy"
 	"github.com/poolwarden/poolwarden/internal/shadow"
 	"github.com/poolwarden/poolwarden/internal/status"
 )
+
+// pickerGrace is how long a new shadow Service waits for a picker Service that is named and missing.
+const pickerGrace = 5 * time.Second
 
 // PoolUsageReconciler keeps each pool's PoolUsage, and the shadow Service that it owns.
 type PoolUsageReconciler struct {
@@ -37,6 +42,7 @@ type PoolUsageReconciler struct {
 	Live    *evidence.Live
 	Policy  policy.Policy
 	Events  *events.Recorder
+	Health  *health.State
 	Shadows *shadow.Keeper
 	// ShadowServices says which pools get a shadow Service.
 	ShadowServices policy.When
@@ -46,6 +52,9 @@ type PoolUsageReconciler struct {
 	Releasing func() bool
 
 	pacer, shadowPacer pacer
+	// pickerWaits has the pools whose shadow Service waits for their picker, and failedCreates those that can get no PoolUsage.
+	pickerWaits   pacer
+	failedCreates health.Failures
 }
 
 // SetupWithManager adds the controller to a manager, with the caches that only it needs.
@@ -75,6 +84,7 @@ func (r *PoolUsageReconciler) subscribe(enqueue func(kinds.Ref)) {
 			}
 		})
 	}
+	r.onHealthChange(enqueue)
 	r.Shadows.Subscribe(enqueue)
 	r.Endpoints.Subscribe(func(pool types.NamespacedName) { enqueue(kinds.PoolKind.Ref(pool.Namespace, pool.Name)) })
 	r.Cache.OnChange(kinds.PoolKind, func(before, after kinds.Node) {
@@ -84,6 +94,25 @@ func (r *PoolUsageReconciler) subscribe(enqueue func(kinds.Ref)) {
 			}})
 		} else {
 			r.Endpoints.DeletePool(before.Meta().Key())
+		}
+	})
+}
+
+// onHealthChange calls enqueue for the pools whose Protected or DeletionBlocked may have to follow.
+func (r *PoolUsageReconciler) onHealthChange(enqueue func(kinds.Ref)) {
+	everyPool := func() {
+		for _, pool := range graph.PoolsIn(r.Cache, metav1.NamespaceAll) {
+			enqueue(pool)
+		}
+	}
+	r.Cache.OnAccessChange(everyPool)
+	r.Health.Webhooks.OnChange(everyPool)
+	r.Health.PathWebhooks.OnChange(everyPool)
+	r.Health.Releases.OnChange(enqueue)
+	r.Health.Marks.OnChange(func(target kinds.Ref) {
+		enqueue(target)
+		for _, pool := range graph.PoolsOf(r.Cache, target) {
+			enqueue(pool.Ref)
 		}
 	})
 }
@@ -98,10 +127,12 @@ func (r *PoolUsageReconciler) Reconcile(ctx context.Context, ref kinds.Ref) (rec
 		}
 		r.pacer.forget(ref)
 		r.shadowPacer.forget(ref)
+		r.pickerWaits.forget(ref)
+		r.failedCreates.Clear(ref)
 		return reconcile.Result{}, r.remove(ctx, ref, record)
 	}
 	u := graph.Users(r.Cache, pool.Object)
-	if wait := r.pacer.before(ref, r.Policy.MetadataDue(u)); wait > 0 {
+	if wait := r.pacer.before(ref, r.Policy.MetadataDue(u) && !r.Health.Failing(pool.Object)); wait > 0 {
 		return after(wait), nil
 	}
 	switch {
@@ -114,8 +145,14 @@ func (r *PoolUsageReconciler) Reconcile(ctx context.Context, ref kinds.Ref) (rec
 		object := &v1alpha1.PoolUsage{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}}
 		log.FromContext(ctx).V(1).Info("Creating the PoolUsage", "reason", "the pool has none")
 		if err := r.Client.Create(ctx, object); err != nil {
+			// A 404 is no late cache here: it is what a missing CRD gives.
+			if (isFault(err) || apierrors.IsNotFound(err)) && r.failedCreates.Add(pool.Object, err) {
+				r.Events.Warning(pool.Object, events.PoolUsageFailed,
+					"The pool has no PoolUsage and no shadow Service, which does not change its protection: "+r.failedCreates.Cause(pool.Object))
+			}
 			return reconcile.Result{}, err
 		}
+		r.failedCreates.Clear(ref)
 		record = kinds.PoolUsageKind.Summarize(object).(*kinds.PoolUsage)
 	}
 	shadowReady, shadowWait, shadowErr := r.syncShadow(ctx, pool, record, r.Policy.Applies(r.ShadowServices, u) && !u.Namespace.Terminating())
@@ -132,6 +169,11 @@ func (r *PoolUsageReconciler) syncShadow(ctx context.Context, pool *kinds.Pool, 
 	want := shadow.Desired(pool, owner.UID)
 	if r.Shadows.UpToDate(want) {
 		return status.Shadow(pool, nil), 0, nil
+	}
+	// A quota may have room for only one more Service, and the picker needs it more.
+	_, namesPicker := pool.PickerService()
+	if wait := r.pickerWaits.yield(pool.Ref, namesPicker && graph.Picker(r.Cache, pool) == nil, pickerGrace); wait > 0 && !r.Shadows.MayExist(pool.Key()) {
+		return status.ShadowAwaitsPicker(owner.StatusOf(pool.Object).Conditions), wait, nil
 	}
 	// A write that failed backs off like one that was undone, however often the pool is reconciled.
 	asBefore, content := status.ShadowAsBefore(owner.StatusOf(pool.Object).Conditions), fmt.Sprint(pool.UID, pool.Generation, owner.UID)
@@ -152,7 +194,7 @@ func (r *PoolUsageReconciler) syncShadow(ctx context.Context, pool *kinds.Pool, 
 
 func (r *PoolUsageReconciler) publish(ctx context.Context, pool *kinds.Pool, u graph.Usage, record *kinds.PoolUsage, shadowReady metav1.Condition) (time.Duration, error) {
 	before := record.StatusOf(pool.Object).Conditions
-	facts := status.Facts{Pool: pool, Usage: u, Policy: r.Policy, Shadow: shadowReady, Now: time.Now()}
+	facts := status.Facts{Pool: pool, Usage: u, Policy: r.Policy, Shadow: shadowReady, Health: r.Health.Facts(), Now: time.Now()}
 	if r.ShadowServices != policy.Always || shadowReady.Status == metav1.ConditionTrue {
 		snapshot := r.Endpoints.Snapshot(pool.Key())
 		if snapshot == nil || snapshot.Pool.UID != pool.UID || snapshot.Pool.Generation != pool.Generation {
@@ -160,7 +202,7 @@ func (r *PoolUsageReconciler) publish(ctx context.Context, pool *kinds.Pool, u g
 		}
 		facts.Endpoints = &v1alpha1.EndpointCounts{Ready: int32(snapshot.Ready), Total: int32(snapshot.Total)} //nolint:gosec // no cluster holds 2^31 Pods
 	}
-	wanted := status.PoolUsage(r.Cache, facts, before)
+	wanted := status.PoolUsage(r.Cache, facts, r.Health.WithFailedRelease(pool.Object, before))
 	if equality.Semantic.DeepEqual(wanted, record.Status) {
 		return policy.RefusalExpiresIn(before, time.Now()), nil
 	}

@@ -2,10 +2,7 @@ package controllers
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/util/retry"
@@ -15,140 +12,104 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/poolwarden/poolwarden/internal/events"
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/health"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/kube"
-	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
 )
 
-// ProtectionReconciler keeps the finalizer on pools and picker Services, and the role label on the latter.
+// ProtectionReconciler puts the finalizer on pools and picker Services, and keeps the role label on the latter.
+// The cache is reason enough for that, so it never lists, and never waits behind a release, which does.
 type ProtectionReconciler struct {
-	Client  client.Client
-	Cache   *evidence.Cache
-	Live    *evidence.Live
-	Policy  policy.Policy
-	Events  *events.Recorder
-	Metrics *metrics.Metrics
+	Client   client.Client
+	Cache    *evidence.Cache
+	Live     *evidence.Live
+	Policy   policy.Policy
+	Failures *health.Failures
 
-	releases    *evidence.Releases
-	pacer       pacer
-	lastRelease atomic.Pointer[time.Time]
-	// failing has the objects whose failed release has been reported.
-	failing sync.Map
+	pacer pacer
 }
 
 // SetupWithManager adds the controller to a manager.
 func (r *ProtectionReconciler) SetupWithManager(mgr manager.Manager) error {
-	r.releases = evidence.NewReleases(r.Cache, r.Live.Users)
-	return builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("protection").
-		// Workers mostly wait for the API server, and those that wait together share one list.
-		WithOptions(options(mgr.GetLogger().WithValues("controller", "protection"), 32)).
+	settings := options(mgr.GetLogger().WithValues("controller", "protection"), 32)
+	settings.NewQueue = newFairQueue
+	return builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("protection").WithOptions(settings).
 		WatchesRawSource(changes{Group: r.Cache.ForUsage(), subscribe: r.Cache.OnUsageChange}).
 		Complete(retryingStale(r))
 }
 
-// Reconcile gives a pool or a Service the finalizer and the label that it should have.
+// Reconcile gives a pool or a Service the finalizer and the label that it lacks.
 func (r *ProtectionReconciler) Reconcile(ctx context.Context, ref kinds.Ref) (reconcile.Result, error) {
 	node, _ := r.Cache.Get(ref)
 	if node == nil {
-		r.forget(ref)
-		return reconcile.Result{}, nil
-	}
-	// Users matter only after a delete.
-	if target := *node.Meta(); !target.Terminating() && !r.Policy.MetadataDue(graph.WithoutUsers(r.Cache, target)) {
-		r.failing.Delete(ref)
+		r.Forget(ref)
 		return reconcile.Result{}, nil
 	}
 	var wait time.Duration
-	conflicted := false
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
-		// What changed may be a delete or a pin, so the whole decision is made again.
-		if conflicted {
-			if node, err = r.Live.Get(ctx, ref); err != nil || node == nil {
-				return err
-			}
+	err := decideUntilWritten(ctx, r.Live, *node.Meta(), func(target kinds.Object) (err error) {
+		u := usageForMetadata(r.Cache, target)
+		if !r.Policy.MetadataDue(u) || r.Policy.RemovalDue(u) {
+			r.Failures.Clear(ref)
+			return nil
 		}
-		conflicted = true
-		u := graph.Users(r.Cache, *node.Meta())
-		if u.Target.HasFinalizer() && !r.Policy.WantedMetadata(u).Finalizer {
-			return r.release(ctx, u)
-		}
-		wait, err = r.keep(ctx, u)
+		wait, err = r.mark(ctx, graph.Users(r.Cache, target), r.Policy.WantedMetadata(u))
 		return err
 	})
 	return after(wait), err
 }
 
-// keep adds what is missing. The cache is reason enough for that.
-func (r *ProtectionReconciler) keep(ctx context.Context, u graph.Usage) (time.Duration, error) {
-	target, wanted := u.Target, r.Policy.WantedMetadata(u)
-	if r.Policy.MetadataDue(u) {
-		// The object's owner may strip the finalizer or the label each time that it sees them.
-		limit := maxRetryWait
-		if u.InUse() && wanted.Finalizer && !target.HasFinalizer() {
-			limit = writeInterval
-		}
-		content := fmt.Sprint(target.UID, wanted)
-		if wait := r.pacer.beforeRepeating(target.Ref, content, limit); wait > 0 {
-			log.FromContext(ctx).V(1).Info("Waiting to write the metadata", "reason", "another writer undid it", "wait", wait)
-			return wait, nil
-		}
-		log.FromContext(ctx).V(1).Info("Writing the metadata", "finalizer", wanted.Finalizer, "role", wanted.Role, "reason", r.Policy.FinalizerReason(u))
-		if err := kube.WriteMetadata(ctx, r.Client, target, wanted); err != nil {
-			return 0, err
-		}
+// mark writes metadata that keeps the finalizer if the target has it, or returns how long to wait.
+func (r *ProtectionReconciler) mark(ctx context.Context, u graph.Usage, wanted kinds.ManagedMetadata) (time.Duration, error) {
+	// The object's owner may strip the finalizer or the label each time that it sees them.
+	target, limit := u.Target, maxRetryWait
+	if u.InUse() && wanted.Finalizer && !target.HasFinalizer() {
+		limit = writeInterval
+	}
+	content := fmt.Sprint(target.UID, wanted)
+	if wait := r.pacer.beforeRepeating(target.Ref, content, limit); wait > 0 {
+		log.FromContext(ctx).V(1).Info("Waiting to write the metadata", "reason", "another writer undid it", "wait", wait)
+		return wait, nil
+	}
+	log.FromContext(ctx).V(1).Info("Writing the metadata", "finalizer", wanted.Finalizer, "role", wanted.Role, "reason", r.Policy.FinalizerReason(u))
+	err := kube.WriteMetadata(ctx, r.Client, target, wanted)
+	if err == nil {
 		r.pacer.wrote(target.Ref, content)
+	} else if isFault(err) {
+		r.Failures.Add(target, err)
 	}
-	if !r.Policy.Holds(u) {
-		return 0, nil
-	}
-	log.FromContext(ctx).V(1).Info("Holding", "reason", r.Policy.FinalizerReason(u))
-	return 0, r.releases.Gather(ctx, target)
+	return 0, err
 }
 
-// release takes the finalizer off. That the cache says it can go is only a reason to find out.
-func (r *ProtectionReconciler) release(ctx context.Context, u graph.Usage) (err error) {
-	target, started := u.Target, time.Now()
-	if !r.Policy.Exempt(target) {
-		if u, err = r.releases.Users(ctx, target); err != nil {
-			log.FromContext(ctx).V(1).Info("Keeping the finalizer", "reason", "its users could not be read")
-			if _, reported := r.failing.Swap(target.Ref, true); !reported && !errors.Is(err, context.Canceled) {
-				r.Events.Warning(target, events.ReleaseFailed, "The finalizer stays until its users can be read: "+err.Error())
-			}
-			return err
-		}
-		r.failing.Delete(target.Ref)
-	}
-	wanted, reason := r.Policy.WantedMetadata(u), r.Policy.FinalizerReason(u)
-	if wanted.Finalizer {
-		log.FromContext(ctx).V(1).Info("Keeping the finalizer", "reason", reason)
-		return errCacheBehind
-	}
-	log.FromContext(ctx).V(1).Info("Removing the finalizer", "reason", reason)
-	if err := kube.WriteMetadata(ctx, r.Client, target, wanted); err != nil {
-		return err
-	}
-	r.forget(target.Ref)
-	if target.Terminating() {
-		r.lastRelease.Store(new(time.Now()))
-		r.Metrics.Released(target.Kind, time.Since(started))
-		r.Events.Normal(target, events.Released, "The finalizer was removed, and the delete can finish.")
-		log.FromContext(ctx).Info("Released", "reason", reason)
-	}
-	return nil
-}
-
-// Releasing reports whether a burst of releases is under way.
-func (r *ProtectionReconciler) Releasing() bool {
-	last := r.lastRelease.Load()
-	return last != nil && time.Since(*last) < statusDelay
-}
-
-func (r *ProtectionReconciler) forget(ref kinds.Ref) {
-	r.releases.Forget(ref)
+// Forget drops what is remembered of an object, so that to mark it again is not taken for a fight with another writer.
+func (r *ProtectionReconciler) Forget(ref kinds.Ref) {
 	r.pacer.forget(ref)
-	r.failing.Delete(ref)
+	r.Failures.Clear(ref)
+}
+
+// usageForMetadata returns enough of a usage to say what the target should carry. Users matter only after a delete.
+func usageForMetadata(g graph.Graph, target kinds.Object) graph.Usage {
+	if target.Terminating() {
+		return graph.Users(g, target)
+	}
+	return graph.WithoutUsers(g, target)
+}
+
+// decideUntilWritten calls decide, and after a conflict calls it again with the object as
+// the API server has it. What changed may be a delete or a pin, so the whole decision is made again.
+func decideUntilWritten(ctx context.Context, live *evidence.Live, target kinds.Object, decide func(kinds.Object) error) error {
+	conflicted := false
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if conflicted {
+			node, err := live.Get(ctx, target.Ref)
+			if err != nil || node == nil {
+				return err
+			}
+			target = *node.Meta()
+		}
+		conflicted = true
+		return decide(target)
+	})
 }

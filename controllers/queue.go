@@ -109,6 +109,11 @@ func isStale(err error) bool {
 		apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
+// isFault tells an error that someone may have to mend from a late cache and from a shutdown.
+func isFault(err error) bool {
+	return err != nil && !isStale(err) && !errors.Is(err, context.Canceled)
+}
+
 // after asks for another reconcile after the shortest of some waits, of which 0 means never.
 func after(waits ...time.Duration) (result reconcile.Result) {
 	for _, wait := range waits {

@@ -16,6 +16,7 @@ import (
 	"github.com/poolwarden/poolwarden/internal/events"
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/health"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/policy"
@@ -27,6 +28,7 @@ type ServiceStatusReconciler struct {
 	Cache  *evidence.Cache
 	Policy policy.Policy
 	Events *events.Recorder
+	Health *health.State
 
 	pacer pacer
 }
@@ -35,8 +37,14 @@ type ServiceStatusReconciler struct {
 func (r *ServiceStatusReconciler) SetupWithManager(mgr manager.Manager) error {
 	return builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("service-status").
 		WithOptions(options(mgr.GetLogger().WithValues("controller", "service-status"), 4)).
-		WatchesRawSource(changes{Group: r.Cache.ForUsage(), kind: kinds.ServiceKind, delay: statusDelay, subscribe: r.Cache.OnUsageChange}).
+		WatchesRawSource(changes{Group: r.Cache.ForUsage(), kind: kinds.ServiceKind, delay: statusDelay, subscribe: r.subscribe}).
 		Complete(retryingStale(r))
+}
+
+func (r *ServiceStatusReconciler) subscribe(enqueue func(kinds.Ref)) {
+	r.Cache.OnUsageChange(enqueue)
+	r.Health.Marks.OnChange(enqueue)
+	r.Health.Releases.OnChange(enqueue)
 }
 
 // Reconcile writes a Service's conditions.
@@ -48,14 +56,15 @@ func (r *ServiceStatusReconciler) Reconcile(ctx context.Context, ref kinds.Ref) 
 	}
 	u := graph.Users(r.Cache, service.Object)
 	var wanted, conditions []metav1.Condition
-	if u.Managed() {
-		wanted = r.Policy.Conditions(u, service.Conditions, time.Now())
+	// A former picker keeps its conditions while they explain why it is still there.
+	if u.Managed() || (r.Policy.Releases(u) && r.Health.Failing(service.Object)) {
+		wanted = r.Policy.Conditions(u, r.Health.WithFailedRelease(service.Object, service.Conditions), time.Now())
 		conditions = v1alpha1.MergeConditions(service.Conditions, wanted...)
 	} else if len(service.Conditions) == 0 {
 		r.pacer.forget(ref)
 	}
 	if !equality.Semantic.DeepEqual(conditions, service.Conditions) {
-		wait, err := r.pacer.writeStatus(ctx, ref, r.Policy.MetadataDue(u), fmt.Sprint(service.UID, wanted), func() error {
+		wait, err := r.pacer.writeStatus(ctx, ref, r.Policy.MetadataDue(u) && !r.Health.Failing(service.Object), fmt.Sprint(service.UID, wanted), func() error {
 			return kube.WriteServiceConditions(ctx, r.Client, service, conditions)
 		})
 		if wait > 0 || err != nil {

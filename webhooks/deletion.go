@@ -5,7 +5,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
@@ -13,6 +12,7 @@ import (
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
+	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // namespaceTimeout is the time to read a namespace after other reads have used up readTimeout.
@@ -31,20 +31,24 @@ func (h *Handlers) deleteObject(ctx context.Context, review admission.Request) (
 	target.Orphaning = target.Orphaning || request.Orphan
 	u, err := h.usersForDelete(ctx, request, target)
 	if err != nil {
-		return respond(ctx, h.Policy.Unconfirmed(request, target, h.namespaceOrStrictest(ctx, target.Namespace), err)), nil
+		verdict := h.Policy.Unconfirmed(request, target, h.namespaceOrStrictest(ctx, target.Namespace), err)
+		return h.respondOnRecord(ctx, review, verdict, entryFor(review, target, policy.Delete, verdict, "its users could not be read")), nil
 	}
 	verdict := h.Policy.Delete(request, u)
-	if verdict.Outcome == policy.Refuse && !ptr.Deref(review.DryRun, false) {
-		h.Refusals.Record(target, request.Username)
-	}
-	return respond(ctx, verdict), nil
+	e := entryFor(review, target, policy.Delete, verdict, "it is in use")
+	e.inUse = verdict.Outcome == policy.Refuse
+	return h.respondOnRecord(ctx, review, verdict, e), nil
 }
 
 // usersForDelete returns a usage whose outcome the API server has confirmed.
 // The cache only points to the cheapest way to confirm it, and supplies names.
 func (h *Handlers) usersForDelete(ctx context.Context, request policy.DeleteRequest, target kinds.Object) (graph.Usage, error) {
 	cached := graph.Users(h.Cache, target)
-	if witness, ok := h.Policy.Witness(request, cached); ok {
+	if h.isNone(cached) {
+		if u, err := h.confirmNone(ctx, cached); err != nil || h.isNone(u) {
+			return u, err
+		}
+	} else if witness, ok := h.Policy.Witness(request, cached); ok {
 		confirmed, err := h.Live.Confirm(ctx, witness)
 		if _, stands := h.Policy.Witness(request, confirmed); err == nil && stands {
 			cached.Namespace = confirmed.Namespace
@@ -59,36 +63,57 @@ func (h *Handlers) usersForDelete(ctx context.Context, request policy.DeleteRequ
 	return h.Live.Users(ctx, target)
 }
 
+func (h *Handlers) isNone(u graph.Usage) bool {
+	return h.Policy.Protection(u.Target, u.Namespace).Mode == v1alpha1.ModeNone
+}
+
+// confirmNone reads the namespace, on which the mode may rest, and lists nothing. Users decide only
+// the warning in this mode, so it is enough to see that a few of those in the cache are still there.
+func (h *Handlers) confirmNone(ctx context.Context, cached graph.Usage) (graph.Usage, error) {
+	if h.Policy.Exempt(cached.Target) && !cached.InUse() {
+		return cached, nil
+	}
+	confirmed, err := h.Live.Confirm(ctx, cached.Sample(text.Few))
+	if !confirmed.InUse() {
+		return confirmed, err
+	}
+	cached.Namespace = confirmed.Namespace
+	return cached, err
+}
+
 // namespaceOrStrictest never asks the cache, in which a mode that has since
 // become refuse would admit a delete that cannot be taken back.
 func (h *Handlers) namespaceOrStrictest(ctx context.Context, name string) kinds.Object {
 	// The read that failed before this one may have failed by running out of time.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), namespaceTimeout)
 	defer cancel()
-	namespace, err := evidence.Ask(ctx, h.Live, func(g graph.Graph) kinds.Object { return graph.Meta(g, kinds.NamespaceKind.Ref("", name)) })
+	namespace, err := h.Live.Namespace(ctx, name)
 	if err != nil {
 		namespace.Protection = new(string(v1alpha1.ModeRefuse))
 	}
 	return namespace
 }
 
-// deleteCRD judges the delete of the InferencePool CRD.
+// deleteCRD judges the delete of the InferencePool CRD, and warns of that of the PoolUsage CRD.
 func (h *Handlers) deleteCRD(ctx context.Context, review admission.Request) (admission.Response, error) {
 	object, err := decode[metav1.PartialObjectMetadata]("oldObject", review.OldObject)
 	if err != nil {
 		return admission.Response{}, err
 	}
 	crd := kinds.CRDKind.Meta(object)
-	if crd.Ref != kinds.PoolKind.CRD() || policy.CRDExempt(crd) {
-		return admission.Allowed(""), nil
+	verdict, because := policy.Verdict{Outcome: policy.Allow}, "a pool is in use"
+	switch {
+	case crd.Ref == kinds.PoolUsageKind.CRD():
+		verdict = policy.DeletePoolUsageCRD(h.Cache)
+	case crd.Ref != kinds.PoolKind.CRD():
+	case policy.CRDExempt(crd):
+		verdict = h.Policy.DeleteCRD(crd, graph.UsersOfEveryPool(h.Cache)) // The pools matter only to the record.
+	default:
+		if pools, err := evidence.Ask(ctx, h.Live, graph.UsersOfEveryPool); err != nil {
+			verdict, because = policy.CRDUnconfirmed(crd, err), "the pools' users could not be read"
+		} else {
+			verdict = h.Policy.DeleteCRD(crd, pools)
+		}
 	}
-	pools, err := evidence.Ask(ctx, h.Live, graph.UsersOfEveryPool)
-	if err != nil {
-		return respond(ctx, policy.CRDUnconfirmed(crd, err)), nil
-	}
-	verdict := h.Policy.DeleteCRD(crd, pools)
-	if verdict.Outcome == policy.Refuse && !ptr.Deref(review.DryRun, false) {
-		h.Metrics.Refused(crd.Ref)
-	}
-	return respond(ctx, verdict), nil
+	return h.respondOnRecord(ctx, review, verdict, entryFor(review, crd, policy.Delete, verdict, because)), nil
 }

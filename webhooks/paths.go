@@ -10,7 +10,6 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/poolwarden/poolwarden/internal/graph"
@@ -39,10 +38,7 @@ func (h *Handlers) guardPath(ctx context.Context, review admission.Request) (adm
 	}); err != nil {
 		verdict = policy.GuardUnconfirmed(err)
 	}
-	if !ptr.Deref(review.DryRun, false) {
-		h.Refusals.RecordChange(change, verdict)
-	}
-	return respond(ctx, verdict), nil
+	return h.respondOnRecord(ctx, review, verdict, entryFor(review, change.Object, change.Action, verdict, "it is on a serving path")), nil
 }
 
 // decodeChange returns the object before and after the request. After is nil

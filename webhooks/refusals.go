@@ -3,8 +3,6 @@ package webhooks
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,13 +18,11 @@ import (
 	"github.com/poolwarden/poolwarden/internal/events"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/kube"
-	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/text"
 )
 
-// noteInterval is the least time between two notes about one object. Tools retry a
-// refused delete quickly, and only the latest refusal in each interval is noted.
+// noteInterval is the least time between two notes about one object and one user. Tools
+// retry a refused delete quickly, and only the latest refusal in each interval is noted.
 const noteInterval = 5 * time.Second
 
 // A pool can be refused before the leader has made its PoolUsage.
@@ -35,17 +31,22 @@ var (
 	patience       = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 8}
 )
 
-// Refusals counts each refusal, and notes it in an Event and in DeletionBlocked. It does that off
+// Refusals notes the refused delete of a pool or a Service in an Event and in DeletionBlocked. It does that off
 // the request's path, from whichever replica answered, and as a best effort.
 type Refusals struct {
-	ctx     context.Context // the work outlives the request that causes it
-	client  client.Client
-	events  *events.Recorder
-	metrics *metrics.Metrics
+	ctx    context.Context // the work outlives the request that causes it
+	client client.Client
+	events *events.Recorder
 
 	mu sync.Mutex
-	// pending has a key while a goroutine serves that object, and a value while there is news.
-	pending map[kinds.Ref]*refusal
+	// pending has a key while a goroutine serves it, and a value while there is news.
+	pending map[attempt]*refusal
+}
+
+// attempt is who wants to delete what.
+type attempt struct {
+	object   kinds.Ref
+	username string
 }
 
 type refusal struct {
@@ -54,38 +55,27 @@ type refusal struct {
 }
 
 // NewRefusals returns a Refusals that works until ctx ends. The client must not read from a cache.
-func NewRefusals(ctx context.Context, c client.Client, e *events.Recorder, m *metrics.Metrics) *Refusals {
-	return &Refusals{ctx: ctx, client: c, events: e, metrics: m, pending: map[kinds.Ref]*refusal{}}
+func NewRefusals(ctx context.Context, c client.Client, e *events.Recorder) *Refusals {
+	return &Refusals{ctx: ctx, client: c, events: e, pending: map[attempt]*refusal{}}
 }
 
-// Record takes a refused delete of a pool or a Service. It does not block.
-func (r *Refusals) Record(target kinds.Object, username string) {
-	r.metrics.Refused(target.Ref)
+// Note takes a refused delete. It does not block.
+func (r *Refusals) Note(target kinds.Object, username string) {
+	key := attempt{target.Ref, username}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if _, served := r.pending[target.Ref]; !served {
-		go r.serve(target.Ref)
+	if _, served := r.pending[key]; !served {
+		go r.serve(key)
 	}
-	r.pending[target.Ref] = &refusal{target, policy.Refused(username, time.Now())}
+	r.pending[key] = &refusal{target, policy.Refused(username, time.Now())}
 }
 
-// RecordChange takes the verdict of a guard. These objects have no condition of ours, so it leaves only an Event.
-func (r *Refusals) RecordChange(change policy.Change, verdict policy.Verdict) {
-	switch asker := text.OneLine(change.Username); {
-	case verdict.Outcome == policy.Refuse:
-		r.metrics.Refused(change.Object.Ref)
-		r.events.Warning(change.Object, events.DeletionRefused, fmt.Sprintf("It was not %s for %s, because it is on a serving path.", change.Action, asker))
-	case verdict.Excused:
-		r.events.Warning(change.Object, events.PathCut, fmt.Sprintf("It was %s by %s. %s", change.Action, asker, strings.Join(verdict.Warnings, " ")))
-	}
-}
-
-func (r *Refusals) serve(ref kinds.Ref) {
-	for next := r.take(ref); next != nil; next = r.take(ref) {
+func (r *Refusals) serve(key attempt) {
+	for next := r.take(key); next != nil; next = r.take(key) {
 		r.events.Warning(next.target, events.DeletionRefused, next.note.Message)
 		retriable := func(error) bool { return r.ctx.Err() == nil }
 		if err := retry.OnError(patience, retriable, func() error { return r.publish(r.ctx, next) }); err != nil {
-			log.FromContext(r.ctx).Error(err, "Could not note a refused delete in status", "object", ref)
+			log.FromContext(r.ctx).Error(err, "Could not note a refused delete in status", "object", key.object)
 		}
 		select {
 		case <-time.After(noteInterval):
@@ -95,12 +85,12 @@ func (r *Refusals) serve(ref kinds.Ref) {
 	}
 }
 
-func (r *Refusals) take(ref kinds.Ref) *refusal {
+func (r *Refusals) take(key attempt) *refusal {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	next := r.pending[ref]
-	if r.pending[ref] = nil; next == nil {
-		delete(r.pending, ref)
+	next := r.pending[key]
+	if r.pending[key] = nil; next == nil {
+		delete(r.pending, key)
 	}
 	return next
 }

@@ -12,8 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/poolwarden/poolwarden/internal/events"
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/health"
 	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
 )
@@ -28,6 +30,7 @@ type Handlers struct {
 	Cache    graph.Graph
 	Live     *evidence.Live
 	Refusals *Refusals
+	Events   *events.Recorder
 	Metrics  *metrics.Metrics
 }
 
@@ -38,6 +41,12 @@ func (h *Handlers) Register(server webhook.Server) {
 	server.Register("/validate-references", serve(h.references))
 	server.Register("/validate-path", serve(h.guardPath))
 	server.Register("/keep-finalizer", serve(h.keepFinalizer))
+	server.Register("/record-mode", serve(h.recordMode))
+	server.Register("/probe", serve(answerProbe))
+}
+
+func answerProbe(context.Context, admission.Request) (admission.Response, error) {
+	return admission.Allowed("").WithWarnings(health.ProbeAnswer), nil
 }
 
 // serve adapts a handler that returns an error only for a review that it cannot make sense of.

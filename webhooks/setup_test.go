@@ -58,6 +58,8 @@ func TestABadReviewGetsAnErrorThatNamesTheCause(t *testing.T) {
 		{"a bad spec", references, review("CREATE", "HTTPRoute", `"object":{"spec":"x"}`), 400, "the review's object"},
 		{"no object", references, review("CREATE", "GRPCRoute", `"object":null`), 400, "has no object"},
 		{"no old object", references, review("UPDATE", "InferencePool", `"object":`+named), 400, "has no oldObject"},
+		{"another kind", "/record-mode", review("UPDATE", "Pod", `"oldObject":`+named), 400, `does not judge kind "Pod"`},
+		{"no object", "/record-mode", review("UPDATE", "Service", `"oldObject":`+named), 400, "has no object"},
 		{"no object", finalizers, review("UPDATE", "Service", `"oldObject":`+named), 400, "has no object"},
 	}
 	for _, path := range []string{deletes, crdDeletes, references, finalizers} {

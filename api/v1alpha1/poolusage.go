@@ -40,10 +40,11 @@ type PoolUsage struct {
 // PoolUsageStatus is what poolwarden last observed about a pool.
 type PoolUsageStatus struct {
 	// conditions are InUse (a route, a pin or an export needs the pool),
-	// DeletionBlocked (a delete is held, or was refused in the last 15 minutes),
+	// DeletionBlocked (a delete is held, cannot finish, or was refused in the last 15 minutes),
 	// ResolvedRefs (the picker reference resolves), PickerReady, EndpointsReady,
 	// ShadowServiceReady, Ready (ResolvedRefs, PickerReady and EndpointsReady),
-	// and Serving (no problem is known that would make its requests fail).
+	// Serving (no problem is known that would make its requests fail),
+	// and Protected (a delete gets the answer that the mode promises).
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=16

@@ -20,6 +20,7 @@ func main() {
 	root.AddCommand(
 		newCleanupCommand(),
 		newPickerCommand(),
+		newSelfTestCommand(),
 		newVersionCommand(),
 	)
 	if err := root.ExecuteContext(signals.SetupSignalHandler()); err != nil {

@@ -36,6 +36,11 @@ probes:
 # Each replica then needs a node of its own, on which the three ports are free.
 hostNetwork: false
 
+overridePolicy:
+  # Let only those with the verb override on poolusages lower a mode or lift a pin.
+  # The ClusterRole poolwarden-override grants it.
+  enabled: false
+
 monitoring:
   # A ServiceMonitor, alert rules and a dashboard. Needs the Prometheus Operator's CRDs.
   enabled: false

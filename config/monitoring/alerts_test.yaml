@@ -67,6 +67,57 @@ tests:
             exp_annotations: {summary: HTTPRoute ns/chat sends requests to a pool that does not exist.}
       - {alertname: PoolwardenRoutePoolMissing, eval_time: 12m}
 
+  - name: a fault in the protection alerts, and the choice of none does not
+    input_series:
+      - {series: 'poolwarden_pool_protected{pod="a", reason="WebhookMissing", kind="InferencePool", namespace="ns", name="llama"}', values: 0x10}
+      - {series: 'poolwarden_pool_protected{pod="b", reason="WebhookMissing", kind="InferencePool", namespace="ns", name="llama"}', values: 0x10}
+      - {series: 'poolwarden_pool_protected{pod="a", reason="ModeNone", kind="InferencePool", namespace="ns", name="trial"}', values: 0x10}
+      - {series: 'poolwarden_pool_protected{pod="a", reason="Protected", kind="InferencePool", namespace="ns", name="fine"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: PoolwardenProtectionImpaired, eval_time: 4m}
+      - alertname: PoolwardenProtectionImpaired
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: InferencePool, namespace: ns, name: llama, reason: WebhookMissing}
+            exp_annotations: {summary: "InferencePool ns/llama is not protected as its mode promises: WebhookMissing."}
+
+  - name: a release that keeps failing alerts, and a hold does not
+    input_series:
+      - {series: 'poolwarden_deletion_blocked_since_timestamp_seconds{pod="a", reason="ReleaseFailed", kind="InferencePool", namespace="ns", name="stuck"}', values: 60x10}
+      - {series: 'poolwarden_deletion_blocked_since_timestamp_seconds{pod="a", reason="Held", kind="InferencePool", namespace="ns", name="held"}', values: 60x10}
+    alert_rule_test:
+      - {alertname: PoolwardenReleaseFailing, eval_time: 4m}
+      - alertname: PoolwardenReleaseFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: InferencePool, namespace: ns, name: stuck}
+            exp_annotations: {summary: "InferencePool ns/stuck was deleted, and its finalizer cannot be removed."}
+
+  - name: none alerts after a day, on what is in use
+    input_series:
+      - {series: 'poolwarden_default_protection_mode{pod="a", mode="refuse"}', values: 1x1500}
+      - {series: 'poolwarden_protection_mode{pod="a", mode="none", kind="InferencePool", namespace="ns", name="forgotten"}', values: 1x1500}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="forgotten"}', values: 1x1500}
+      - {series: 'poolwarden_protection_mode{pod="a", mode="none", kind="InferencePool", namespace="ns", name="idle"}', values: 1x1500}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="idle"}', values: 0x1500}
+      - {series: 'poolwarden_protection_mode{pod="a", mode="hold", kind="InferencePool", namespace="ns", name="held"}', values: 1x1500}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="held"}', values: 1x1500}
+    alert_rule_test:
+      - {alertname: PoolwardenLeftUnprotected, eval_time: 23h}
+      - alertname: PoolwardenLeftUnprotected
+        eval_time: 24h5m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: InferencePool, namespace: ns, name: forgotten}
+            exp_annotations: {summary: "InferencePool ns/forgotten is in use, and has been in the mode none for a day."}
+
+  - name: none does not alert in a trial
+    input_series:
+      - {series: 'poolwarden_default_protection_mode{pod="a", mode="none"}', values: 1x1500}
+      - {series: 'poolwarden_protection_mode{pod="a", mode="none", kind="InferencePool", namespace="ns", name="llama"}', values: 1x1500}
+      - {series: 'poolwarden_in_use{pod="a", kind="InferencePool", namespace="ns", name="llama"}', values: 1x1500}
+    alert_rule_test:
+      - {alertname: PoolwardenLeftUnprotected, eval_time: 24h5m}
+
   - name: refusals add up over replicas from the first one on, and old ones do not count
     input_series:
       - {series: 'poolwarden_refusals_total{pod="a", kind="InferencePool", namespace="ns", name="llama"}', values: _x70 1 2 3x100}

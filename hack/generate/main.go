@@ -1,5 +1,6 @@
 // Command generate writes what follows from the registry of kinds: the markers
-// from which controller-gen makes the operator's role, and the webhook configurations.
+// from which controller-gen makes the operator's role, the webhook configurations,
+// and the rules of the override policy.
 // Run it from the root of the repository.
 package main
 
@@ -14,6 +15,7 @@ import (
 	"text/template"
 
 	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/pathhooks"
 )
 
 //go:embed *.tmpl
@@ -24,13 +26,18 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{"rule": ru
 // registry is what the templates see.
 type registry struct {
 	All, Finalized, Referrers []*kinds.Kind
-	Pool                      *kinds.Kind
+	// Annotated take a mode, and the first configuration sees it change on those in ModeWatched.
+	Annotated, ModeWatched []*kinds.Kind
+	ModeChanged            string
+	PoolUsage              *kinds.Kind
+	Pool                   *kinds.Kind
 }
 
 func main() {
 	if err := errors.Join(
 		write("rbac.go.tmpl", "internal/kinds/zz_generated.rbac.go"),
 		write("configurations.yaml.tmpl", "config/webhook/configurations.yaml"),
+		write("annotated.yaml.tmpl", "config/chart/files/annotated.yaml"),
 	); err != nil {
 		log.Fatal(err)
 	}
@@ -43,6 +50,11 @@ func write(source, path string) error {
 		Finalized: kinds.Where(func(kind *kinds.Kind) bool { return kind.Finalized }),
 		Referrers: kinds.Referrers(),
 		Pool:      kinds.PoolKind,
+
+		PoolUsage:   kinds.PoolUsageKind,
+		Annotated:   kinds.Where((*kinds.Kind).TakesMode),
+		ModeWatched: kinds.Where(pathhooks.ModeWatchedEverywhere),
+		ModeChanged: pathhooks.ModeChanged,
 	}); err != nil {
 		return err
 	}

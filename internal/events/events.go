@@ -17,14 +17,18 @@ import (
 
 // The reasons of poolwarden's Events.
 const (
-	InUse             = "InUse"
-	NotInUse          = "NotInUse"
-	DeletionHeld      = "DeletionHeld"
-	DeletionRefused   = "DeletionRefused"
-	PathCut           = "PathCut"
-	Released          = "Released"
-	ReleaseFailed     = "ReleaseFailed"
-	UnknownProtection = "UnknownProtection"
+	InUse               = "InUse"
+	NotInUse            = "NotInUse"
+	DeletionHeld        = "DeletionHeld"
+	DeletionRefused     = "DeletionRefused"
+	DeletionUnprotected = "DeletionUnprotected"
+	ProtectionLowered   = "ProtectionLowered"
+	ProtectionImpaired  = "ProtectionImpaired"
+	PoolUsageFailed     = "PoolUsageFailed"
+	PathCut             = "PathCut"
+	Released            = "Released"
+	ReleaseFailed       = "ReleaseFailed"
+	UnknownProtection   = "UnknownProtection"
 )
 
 // Recorder writes Events in the background. It never blocks, and drops what it cannot keep up with.
@@ -70,6 +74,18 @@ func (r *Recorder) Transitions(ctx context.Context, about kinds.Object, before, 
 	if now := held(after); now != nil && held(before) == nil {
 		r.Warning(about, DeletionHeld, now.Message)
 	}
+	if was, now := impaired(before), impaired(after); now != nil && (was == nil || was.Reason != now.Reason) {
+		r.Warning(about, ProtectionImpaired, now.Reason+": "+now.Message)
+	}
+}
+
+// impaired returns Protected if that is False, and not by choice.
+func impaired(conditions []metav1.Condition) *metav1.Condition {
+	protected := meta.FindStatusCondition(conditions, v1alpha1.ConditionProtected)
+	if protected != nil && protected.Status == metav1.ConditionFalse && protected.Reason != v1alpha1.ReasonModeNone {
+		return protected
+	}
+	return nil
 }
 
 func held(conditions []metav1.Condition) *metav1.Condition {

@@ -49,6 +49,13 @@ func (c *Cache) OnUsageChange(notify func(kinds.Ref)) {
 	}
 }
 
+// OnAccessChange calls handle when any kind stops or starts being readable.
+func (c *Cache) OnAccessChange(handle func()) {
+	for _, store := range c.stores {
+		store.OnAccessChange(handle)
+	}
+}
+
 // usageKinds are the kinds that make an object used.
 func usageKinds() []*kinds.Kind { return append(kinds.Referrers(), kinds.GrantKind) }
 

@@ -38,6 +38,11 @@ func (l *Live) Get(ctx context.Context, ref kinds.Ref) (kinds.Node, error) {
 	return l.server.Get(ctx, ref)
 }
 
+// Namespace returns a namespace, or the zero Object if it does not exist.
+func (l *Live) Namespace(ctx context.Context, name string) (kinds.Object, error) {
+	return Ask(ctx, l, func(g graph.Graph) kinds.Object { return graph.Meta(g, kinds.NamespaceKind.Ref("", name)) })
+}
+
 // read gets one object or, if ref has no name, lists.
 func (l *Live) read(ctx context.Context, ref kinds.Ref) ([]kinds.Node, error) {
 	if ref.Name == "" {

@@ -53,6 +53,12 @@ func (u Usage) Claimed() bool { return len(u.Pinned) > 0 || len(u.Exported) > 0 
 // Managed reports whether the target is poolwarden's concern: a pool, or a Service that a pool names.
 func (u Usage) Managed() bool { return u.Target.Kind == kinds.PoolKind || len(u.Pools) > 0 }
 
+// Sample returns the usage with at most n users of each sort.
+func (u Usage) Sample(n int) Usage {
+	u.Routes, u.Pinned, u.Exported = u.Routes[:min(n, len(u.Routes))], u.Pinned[:min(n, len(u.Pinned))], u.Exported[:min(n, len(u.Exported))]
+	return u
+}
+
 // Entrances returns what a route can name to use the target: itself, or a pool whose picker it is.
 func (u Usage) Entrances() []kinds.Ref {
 	entrances := []kinds.Ref{u.Target.Ref}

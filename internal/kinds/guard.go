@@ -14,6 +14,9 @@ type Guard struct {
 	Reads []*Kind
 }
 
+// TakesMode reports whether the mode annotation means anything on an object of the kind.
+func (k *Kind) TakesMode() bool { return k.Finalized || k.Guard.OnDelete != "" || k == CRDKind }
+
 // Common conditions.
 const (
 	always      = "true"

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,7 +56,14 @@ func WriteMetadata(ctx context.Context, c client.Client, target kinds.Object, wa
 	if err != nil {
 		return err
 	}
-	return c.Patch(ctx, stub(target.Ref), client.RawPatch(types.MergePatchType, data), manager)
+	written := stub(target.Ref)
+	if err := c.Patch(ctx, written, client.RawPatch(types.MergePatchType, data), manager); err != nil {
+		return err
+	}
+	if want.Finalizer && !slices.Contains(written.Finalizers, v1alpha1.Finalizer) {
+		return errors.New("a mutating admission webhook or policy took it out of the patch")
+	}
+	return nil
 }
 
 // stub names an object, and has the API server answer with its metadata only.

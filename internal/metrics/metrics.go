@@ -9,8 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/events"
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/health"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/policy"
 )
@@ -20,11 +22,12 @@ var (
 
 	inUse          = gauge("in_use", "Whether a pool or a picker Service is in use.")
 	references     = gauge("references", "The number of routes that use a pool or a picker Service.")
-	blocked        = gauge("deletion_blocked", "Whether a delete is held, or was refused in the last 15 minutes.")
-	blockedSince   = gauge("deletion_blocked_since_timestamp_seconds", "When the held or refused delete was sent. Absent unless blocked.", "reason")
+	blocked        = gauge("deletion_blocked", "Whether a delete is held, cannot finish, or was refused in the last 15 minutes.")
+	blockedSince   = gauge("deletion_blocked_since_timestamp_seconds", "When the blocked delete was sent. Absent unless blocked.", "reason")
 	mode           = gauge("protection_mode", "The mode in force for a pool or a picker Service. Always 1.", "mode")
 	ready          = gauge("pool_ready", "Whether a pool's picker resolves, and it and a model server are ready.")
 	serving        = gauge("pool_serving", "Whether no problem is known that would make a pool's requests fail.", "reason")
+	protected      = gauge("pool_protected", "Whether a delete gets the answer that a pool's mode promises.", "reason")
 	readyEndpoints = gauge("pool_ready_endpoints", "The number of a pool's Pods that can take a request.")
 	endpoints      = gauge("pool_endpoints", "The number of a pool's Pods that have an address, ready or not.")
 	missingPools   = gauge("route_missing_pools", "The number of pools that a route sends requests to, and that do not exist. Absent if none.")
@@ -41,15 +44,20 @@ func gauge(name, help string, moreLabels ...string) *prometheus.Desc {
 type Metrics struct {
 	cache  *evidence.Cache
 	policy policy.Policy
+	health *health.State
 
-	refusals *prometheus.CounterVec
-	releases *prometheus.HistogramVec
+	overrides *prometheus.CounterVec
+	refusals  *prometheus.CounterVec
+	releases  *prometheus.HistogramVec
 }
 
 // New returns a collector, which the caller registers.
-func New(cache *evidence.Cache, p policy.Policy) *Metrics {
+func New(cache *evidence.Cache, p policy.Policy, state *health.State) *Metrics {
 	m := &Metrics{
-		cache: cache, policy: p,
+		cache: cache, policy: p, health: state,
+		overrides: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "poolwarden_overrides_total", Help: "Requests that this replica admitted although they cut a route or lowered a mode in use, not counting dry runs.",
+		}, []string{"kind", "reason"}),
 		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "poolwarden_refusals_total", Help: "Deletes that this replica refused, not counting dry runs.",
 		}, objectLabels),
@@ -60,6 +68,14 @@ func New(cache *evidence.Cache, p policy.Policy) *Metrics {
 	}
 	for _, kind := range kinds.Where(func(kind *kinds.Kind) bool { return kind.Finalized }) {
 		m.releases.WithLabelValues(kind.String())
+	}
+	for _, kind := range kinds.Where((*kinds.Kind).TakesMode) {
+		// A series that starts at 0 lets increase() see the first request.
+		m.overrides.WithLabelValues(kind.String(), events.DeletionUnprotected)
+		m.overrides.WithLabelValues(kind.String(), events.ProtectionLowered)
+		if !kind.Cached {
+			continue
+		}
 		cache.OnChange(kind, func(before, after kinds.Node) {
 			if after == nil && before != nil {
 				m.refusals.DeleteLabelValues(labelValues(before.Meta().Ref)...)
@@ -72,6 +88,11 @@ func New(cache *evidence.Cache, p policy.Policy) *Metrics {
 // Refused counts a refused delete.
 func (m *Metrics) Refused(object kinds.Ref) { m.refusals.WithLabelValues(labelValues(object)...).Inc() }
 
+// Overridden counts a request that went on record with the reason of an Event.
+func (m *Metrics) Overridden(kind *kinds.Kind, reason string) {
+	m.overrides.WithLabelValues(kind.String(), reason).Inc()
+}
+
 // Released records how long a release took.
 func (m *Metrics) Released(kind *kinds.Kind, took time.Duration) {
 	m.releases.WithLabelValues(kind.String()).Observe(took.Seconds())
@@ -79,15 +100,17 @@ func (m *Metrics) Released(kind *kinds.Kind, took time.Duration) {
 
 // Describe implements prometheus.Collector.
 func (m *Metrics) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{inUse, references, blocked, blockedSince, mode, ready, serving, readyEndpoints, endpoints, missingPools, defaultMode} {
+	for _, desc := range []*prometheus.Desc{inUse, references, blocked, blockedSince, mode, ready, serving, protected, readyEndpoints, endpoints, missingPools, defaultMode} {
 		out <- desc
 	}
+	m.overrides.Describe(out)
 	m.refusals.Describe(out)
 	m.releases.Describe(out)
 }
 
 // Collect implements prometheus.Collector.
 func (m *Metrics) Collect(out chan<- prometheus.Metric) {
+	m.overrides.Collect(out)
 	m.refusals.Collect(out)
 	m.releases.Collect(out)
 	out <- prometheus.MustNewConstMetric(defaultMode, prometheus.GaugeValue, 1, string(m.policy.DefaultMode))
@@ -104,9 +127,16 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 			emit(out, endpoints, pool.Ref, float64(record.Endpoints.Total))
 		}
 		emitCondition(out, serving, pool.Ref, meta.FindStatusCondition(record.Conditions, v1alpha1.ConditionServing))
+		emitCondition(out, protected, pool.Ref, meta.FindStatusCondition(record.Conditions, v1alpha1.ConditionProtected))
 		m.collectUsage(out, pool.Object, record.Conditions)
 		if picker := graph.Picker(m.cache, pool); picker != nil {
 			pickers[picker.Ref] = picker
+		}
+	}
+	// A Service that cannot be released may have outlived its pools.
+	for _, ref := range m.health.Releases.Objects() {
+		if service := graph.Get[*kinds.Service](m.cache, ref); service != nil {
+			pickers[ref] = service
 		}
 	}
 	for _, picker := range pickers {
@@ -124,7 +154,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 // collectUsage does not copy the published status, which a pool held in a terminating namespace has lost.
 func (m *Metrics) collectUsage(out chan<- prometheus.Metric, target kinds.Object, published []metav1.Condition) {
 	u := graph.Users(m.cache, target)
-	condition := m.policy.DeletionBlocked(u, published, time.Now())
+	condition := m.policy.DeletionBlocked(u, m.health.WithFailedRelease(target, published), time.Now())
 	// While a kind cannot be read, "not in use" and any count would be guesses.
 	if len(u.Gaps) == 0 {
 		emit(out, inUse, target.Ref, oneIf(u.InUse()))

@@ -17,6 +17,10 @@ const (
 	WebhookConfiguration = "poolwarden"
 	// PathWebhookConfiguration is the second validating configuration, which the operator fills in.
 	PathWebhookConfiguration = "poolwarden-paths"
+	// DeleteWebhook judges the deletes of objects that have the finalizer.
+	DeleteWebhook = "delete.poolwarden.dev"
+	// ProbeWebhook is called only for the dry run of a PoolUsage named ProbeObject, which shows that the API server reaches the operator.
+	ProbeWebhook, ProbeObject = "probe.poolwarden.dev", "poolwarden-probe"
 	// WebhookService is the Service in front of the webhook servers.
 	WebhookService = "poolwarden-webhook"
 	// WebhookSecret holds the self-issued certificates.

@@ -22,6 +22,7 @@ import (
 	"github.com/poolwarden/poolwarden/datastore"
 	"github.com/poolwarden/poolwarden/internal/events"
 	"github.com/poolwarden/poolwarden/internal/evidence"
+	"github.com/poolwarden/poolwarden/internal/health"
 	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
@@ -56,14 +57,17 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 	}
 
 	rules := policy.Policy{DefaultMode: o.defaultProtection, OperatorNamespace: o.namespace, EnforceReferences: o.referenceValidation == "enforce"}
-	cache := evidence.NewCache(server)
-	live, recorder, collector := evidence.NewLive(server, cache), events.NewRecorder(ctx, clientset.CoreV1()), metrics.New(cache, rules)
+	cache, state := evidence.NewCache(server), &health.State{}
+	live, recorder, collector := evidence.NewLive(server, cache), events.NewRecorder(ctx, clientset.CoreV1()), metrics.New(cache, rules, state)
 	endpoints, endpointsReadable := datastore.NewSliceSource(clientset, datastore.SliceOptions{}), healthz.Ping
 	if o.shadowServices != policy.Always {
 		endpoints, endpointsReadable = datastore.NewPodSource(clientset, datastore.PodOptions{}), podsReadable(clientset)
 	}
 
-	protection := &controllers.ProtectionReconciler{Client: uncached, Cache: cache, Live: live, Policy: rules, Events: recorder, Metrics: collector}
+	protection := &controllers.ProtectionReconciler{Client: uncached, Cache: cache, Live: live, Policy: rules, Failures: &state.Marks}
+	release := &controllers.ReleaseReconciler{
+		Client: uncached, Cache: cache, Live: live, Policy: rules, Events: recorder, Metrics: collector, Failures: &state.Releases, Released: protection.Forget,
+	}
 	if err := errors.Join(
 		runtimemetrics.Registry.Register(collector),
 		mgr.Add(everyReplica{cache}),
@@ -71,26 +75,33 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 		mgr.AddReadyzCheck("caches", synced(cache.Group)),
 		mgr.AddReadyzCheck("endpoints", endpointsReadable),
 		protection.SetupWithManager(mgr),
+		release.SetupWithManager(mgr),
 		(&controllers.PoolUsageReconciler{
-			Client: uncached, Cache: cache, Live: live, Policy: rules, Events: recorder, Releasing: protection.Releasing,
+			Client: uncached, Cache: cache, Live: live, Policy: rules, Events: recorder, Health: state, Releasing: release.Releasing,
 			Shadows: shadow.NewKeeper(uncached, server, cache), ShadowServices: o.shadowServices, Endpoints: endpoints,
 		}).SetupWithManager(mgr),
 		(&controllers.PoolStatusReconciler{
 			Client: uncached, Cache: cache, Policy: rules, When: o.poolStatus, GatewayControllers: o.gatewayControllers,
 		}).SetupWithManager(mgr),
-		(&controllers.ServiceStatusReconciler{Client: uncached, Cache: cache, Policy: rules, Events: recorder}).SetupWithManager(mgr),
+		(&controllers.ServiceStatusReconciler{Client: uncached, Cache: cache, Policy: rules, Events: recorder, Health: state}).SetupWithManager(mgr),
 	); err != nil {
 		return err
 	}
 	if o.webhooks {
 		handlers := &webhooks.Handlers{
-			Policy: rules, Cache: cache, Live: live, Metrics: collector,
-			Refusals: webhooks.NewRefusals(ctx, uncached, recorder, collector),
+			Policy: rules, Cache: cache, Live: live, Events: recorder, Metrics: collector,
+			Refusals: webhooks.NewRefusals(ctx, uncached, recorder),
 		}
-		paths := &controllers.PathWebhooksReconciler{Client: uncached, Clientset: clientset, Cache: cache, Namespace: o.namespace}
-		if err := errors.Join(addWebhookServer(mgr, uncached, handlers, o), paths.SetupWithManager(mgr)); err != nil {
+		paths := &controllers.PathWebhooksReconciler{Client: uncached, Clientset: clientset, Cache: cache, Health: state, Namespace: o.namespace}
+		probes := &controllers.WebhookHealthReconciler{
+			Clientset: clientset, Caches: cache.Group, Namespace: o.namespace, Check: &state.Webhooks, OnConfigurationChange: paths.OnFirstChange,
+		}
+		if err := errors.Join(addWebhookServer(mgr, uncached, handlers, o), paths.SetupWithManager(mgr), probes.SetupWithManager(mgr)); err != nil {
 			return err
 		}
+	} else {
+		state.Webhooks.Set(policy.WebhooksOff())
+		state.PathWebhooks.Set(policy.WebhooksOff())
 	}
 	return mgr.Start(ctx)
 }

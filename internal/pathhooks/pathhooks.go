@@ -36,7 +36,7 @@ func Desired(like registrationv1.WebhookClientConfig, namespaces []string, opera
 	// The selector also applies to a Namespace itself, and to no other object that is cluster-scoped.
 	guard.NamespaceSelector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: namespaces}}
 	guard.MatchConditions = []registrationv1.MatchCondition{{Name: "not-housekeeping", Expression: notHousekeeping}, {Name: "may-cut-a-route", Expression: condition}}
-	return []registrationv1.ValidatingWebhook{guard}
+	return []registrationv1.ValidatingWebhook{guard, modeChanges(guard)}
 }
 
 // webhook returns a webhook that fails open.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/text"
 )
 
@@ -52,20 +53,22 @@ func InUse(u graph.Usage) metav1.Condition {
 	return Condition(v1alpha1.ConditionInUse, true, reason, strings.Join(usedBy(u), " "))
 }
 
-// DeletionBlocked returns the DeletionBlocked condition. A refusal is on record
-// only in the conditions written before, so one that still applies is carried over.
+// DeletionBlocked returns the DeletionBlocked condition. A refusal or a failed release is
+// on record only in the conditions written before, so one that still applies is carried over.
 func (p Policy) DeletionBlocked(u graph.Usage, before []metav1.Condition, now time.Time) metav1.Condition {
-	switch {
+	switch noted := meta.FindStatusCondition(before, v1alpha1.ConditionDeletionBlocked); {
 	case p.Holds(u):
 		held := Condition(v1alpha1.ConditionDeletionBlocked, true, v1alpha1.ReasonHeld,
 			fmt.Sprintf("Deleted, and held until its last user goes. %s See: kubectl poolwarden why %s", strings.Join(usedBy(u), " "), u.Target.Arguments()))
 		held.LastTransitionTime = *u.Target.DeletedAt
 		return held
 	case p.Protects(u) && u.InUse() && RefusalExpiresIn(before, now) > 0:
-		return *meta.FindStatusCondition(before, v1alpha1.ConditionDeletionBlocked)
+		return *noted
+	case p.Releases(u) && noted != nil && noted.Reason == v1alpha1.ReasonReleaseFailed:
+		return *noted
 	case p.Releases(u):
 		return Condition(v1alpha1.ConditionDeletionBlocked, false, v1alpha1.ReasonNotBlocked,
-			"Deleted, with no known user. The finalizer goes once the API server confirms that; a ReleaseFailed Event says why it has not.")
+			"Deleted, with no known user. The finalizer goes once the API server confirms that.")
 	default:
 		return Condition(v1alpha1.ConditionDeletionBlocked, false, v1alpha1.ReasonNotBlocked,
 			strings.TrimSpace("No delete is waiting. "+p.Protection(u.Target, u.Namespace).Warning))
@@ -78,6 +81,13 @@ func Refused(username string, at time.Time) metav1.Condition {
 		fmt.Sprintf("A delete by %s was refused, because it is in use.", text.OneLine(username)))
 	refused.LastTransitionTime = metav1.NewTime(at).Rfc3339Copy()
 	return refused
+}
+
+// ReleaseFailed is the note that the finalizer of a deleted object cannot be removed. Its transition time is that of the delete.
+func ReleaseFailed(target kinds.Object, cause string) metav1.Condition {
+	failed := Condition(v1alpha1.ConditionDeletionBlocked, true, v1alpha1.ReasonReleaseFailed, "Deleted, but the finalizer could not be removed: "+cause)
+	failed.LastTransitionTime = *target.DeletedAt
+	return failed
 }
 
 // RefusalExpiresIn returns how much longer the conditions' note of a refusal applies, or 0.

@@ -26,12 +26,29 @@ func (p Policy) DeleteCRD(crd kinds.Object, pools []graph.Usage) Verdict {
 		}
 	}
 	if len(inUse) == 0 || CRDExempt(crd) {
-		return Verdict{Outcome: Allow}
+		return Verdict{Outcome: Allow, Unprotected: !crd.Terminating() && slices.ContainsFunc(pools, graph.Usage.InUse)}
 	}
 	slices.SortFunc(inUse, kinds.Compare)
 	lines := []string{fmt.Sprintf("deleting this CRD deletes every pool, and that includes %s in use:", text.Count(len(inUse), "protected pool"))}
 	lines = append(lines, text.Indent(text.FirstFew(inUse))...)
 	return refuseCRD(crd, lines...)
+}
+
+// DeletePoolUsageCRD admits a delete of poolwarden's own CRD, and warns of what goes with it.
+func DeletePoolUsageCRD(g graph.Graph) Verdict {
+	var shadows []kinds.Ref
+	for _, service := range g.List(graph.Source{Kind: kinds.ServiceKind}) {
+		if service.Meta().Role == v1alpha1.RoleShadow {
+			shadows = append(shadows, service.Meta().Ref)
+		}
+	}
+	if len(shadows) == 0 {
+		return Verdict{Outcome: Allow}
+	}
+	return Verdict{Outcome: Allow, Warnings: []string{
+		fmt.Sprintf("Deleting this CRD deletes %s, which the PoolUsages own. Whatever sends requests to one loses them.", text.Count(len(shadows), "shadow Service")),
+		"They come back if the CRD is installed again while the operator runs.",
+	}}
 }
 
 // CRDUnconfirmed answers a delete of the CRD when the pools' users could not be read.

@@ -31,6 +31,8 @@ type Verdict struct {
 	Warnings []string
 	// Excused is set if a change cuts a route, and only an exception lets it through.
 	Excused bool
+	// Unprotected is set if something in use is let go, and only the mode none allows that.
+	Unprotected bool
 	// RestsOn are the objects to read again before the verdict of a guard is given.
 	RestsOn []kinds.Ref
 }
@@ -64,6 +66,7 @@ func (p Policy) Delete(request DeleteRequest, u graph.Usage) Verdict {
 		verdict.Warnings = holdWarnings(request, u, because)
 	case u.InUse():
 		verdict.Warnings = unprotectedWarnings(u, because)
+		verdict.Unprotected = !p.Protects(u) && teardown(request, u, false) == ""
 	}
 	if warning := p.Protection(u.Target, u.Namespace).Warning; warning != "" && u.Managed() {
 		verdict.Warnings = append(verdict.Warnings, warning)

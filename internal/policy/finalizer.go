@@ -17,7 +17,7 @@ func (p Policy) WantedMetadata(u graph.Usage) kinds.ManagedMetadata {
 	}
 	switch {
 	case u.Target.Kind != kinds.ServiceKind:
-	case wanted.Role == v1alpha1.RoleShadow: // A shadow Service stays one, even if a pool names it as its picker.
+	case wanted.Role == v1alpha1.RoleShadow: // That label is not this controller's to change.
 	case len(u.Pools) > 0:
 		wanted.Role = v1alpha1.RolePicker
 	case wanted.Role == v1alpha1.RolePicker:
@@ -29,6 +29,11 @@ func (p Policy) WantedMetadata(u graph.Usage) kinds.ManagedMetadata {
 // MetadataDue reports whether the target lacks what it should carry, or carries what it should not.
 func (p Policy) MetadataDue(u graph.Usage) bool {
 	return p.WantedMetadata(u) != u.Target.ManagedMetadata()
+}
+
+// RemovalDue reports whether the target has the finalizer and should not.
+func (p Policy) RemovalDue(u graph.Usage) bool {
+	return u.Target.HasFinalizer() && !p.WantedMetadata(u).Finalizer
 }
 
 // FinalizerReason says, for the log, why the target should or should not have the finalizer.

@@ -74,6 +74,7 @@ func (p Policy) Guard(change Change, after *graph.Overlay) Verdict {
 		switch {
 		case mode != v1alpha1.ModeStrict:
 			because = cmp.Or(because, fmt.Sprintf("It is admitted because its protection is %s, and not strict.", mode))
+			verdict.Unprotected = verdict.Unprotected || (mode == v1alpha1.ModeNone && excuse == "")
 		case excuse == "":
 			return Verdict{Outcome: Refuse, Message: pathRefusal(change, cuts), Warnings: helmRecovery(object, cutSummary(change, cuts, "was refused, since it would cut")), RestsOn: witnesses(g, object, c)}
 		default:

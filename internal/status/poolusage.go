@@ -23,10 +23,11 @@ type Facts struct {
 	Endpoints *v1alpha1.EndpointCounts
 	// Shadow is the ShadowServiceReady condition.
 	Shadow metav1.Condition
+	Health policy.Health
 	Now    time.Time
 }
 
-// PoolUsage returns the status for the facts. Only transition times and the note of a refusal come from before.
+// PoolUsage returns the status for the facts. Only transition times and the notes of what happened earlier come from before.
 func PoolUsage(g graph.Graph, f Facts, before []metav1.Condition) v1alpha1.PoolUsageStatus {
 	protection, unresolved := f.Policy.Protection(f.Pool.Object, f.Usage.Namespace), graph.UnresolvedPicker(g, f.Pool)
 	state, pickerReady := picker(g, f.Pool, unresolved)
@@ -41,7 +42,8 @@ func PoolUsage(g graph.Graph, f Facts, before []metav1.Condition) v1alpha1.PoolU
 		PoolUID:                f.Pool.UID,
 		ObservedPoolGeneration: f.Pool.Generation,
 	}
-	status.SetConditions(append(f.Policy.Conditions(f.Usage, before, f.Now), resolvedRefs(f.Pool, unresolved), pickerReady, endpointsReady(f.Endpoints), f.Shadow, isServing)...)
+	status.SetConditions(append(f.Policy.Conditions(f.Usage, before, f.Now), resolvedRefs(f.Pool, unresolved), pickerReady, endpointsReady(f.Endpoints), f.Shadow, isServing,
+		f.Policy.Protected(g, f.Pool, f.Health, before))...)
 	for _, route := range capped(f.Usage.Routes) {
 		status.ReferencedBy = append(status.ReferencedBy, v1alpha1.RouteReference{Kind: route.Kind.String(), Namespace: route.Namespace, Name: route.Name})
 	}

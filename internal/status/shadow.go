@@ -35,6 +35,15 @@ func NoShadow() metav1.Condition {
 	return policy.Condition(shadowReady, false, v1alpha1.ReasonNotWanted, "The pool has no shadow Service now, by --shadow-services or because its namespace is going.")
 }
 
+// ShadowAwaitsPicker returns ShadowServiceReady while the picker Service is given time to be created first.
+// A failure to write it that is on record stands, so that a new leader's wait causes no write.
+func ShadowAwaitsPicker(before []metav1.Condition) metav1.Condition {
+	if condition := ShadowAsBefore(before); condition.Reason == v1alpha1.ReasonWriteFailed {
+		return condition
+	}
+	return policy.Unknown(shadowReady, v1alpha1.ReasonPending, "The shadow Service waits a moment for the picker Service, so as not to take its place in a quota.")
+}
+
 // ShadowAsBefore returns ShadowServiceReady when nothing new has been learned.
 func ShadowAsBefore(before []metav1.Condition) metav1.Condition {
 	if condition := meta.FindStatusCondition(before, shadowReady); condition != nil {

@@ -19,10 +19,13 @@ import (
 // Request is one call to the API server.
 type Request struct {
 	Verb, Resource, Subresource, Namespace, Name string
+	DryRun                                       bool
 }
 
 // IsWrite reports whether the request could change something.
-func (r Request) IsWrite() bool { return r.Verb != "get" && r.Verb != "list" && r.Verb != "watch" }
+func (r Request) IsWrite() bool {
+	return r.Verb != "get" && r.Verb != "list" && r.Verb != "watch" && !r.DryRun
+}
 
 // Interceptor handles a request in the API server's place. It calls next to pass the request on.
 type Interceptor func(call Request, w http.ResponseWriter, r *http.Request, next http.Handler)
@@ -135,7 +138,7 @@ func parse(r *http.Request) Request {
 	if err != nil {
 		return Request{Verb: r.Method}
 	}
-	return Request{Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name}
+	return Request{Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name, DryRun: r.URL.Query().Has("dryRun")}
 }
 
 // heldBody waits after each read, so that a read already under way is held too.

@@ -60,6 +60,7 @@ func TestRequestsPerOperation(t *testing.T) {
 
 	s.Update(pool, annotate(pool, v1alpha1.ProtectionAnnotation, "hold"))
 	s.awaitStatus(pool, HaveField("Mode", v1alpha1.ModeHold))
+	s.Eventually(s.Events).WithArguments(pool, "ProtectionLowered").ShouldNot(BeEmpty())
 	check := []string{"get namespaces", "list httproutes", "list grpcroutes", "list referencegrants"}
 	s.Expect(o.cost(s, func() {
 		s.deleteHeld(pool)

@@ -38,6 +38,29 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} sends requests to a pool that does not exist."
+        - alert: PoolwardenProtectionImpaired
+          expr: |
+            max by (kind, namespace, name, reason) (poolwarden_pool_protected{reason!="ModeNone"}) == 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not protected as its mode promises: {{ $labels.reason }}."
+        - alert: PoolwardenReleaseFailing
+          expr: |
+            group by (kind, namespace, name) (poolwarden_deletion_blocked_since_timestamp_seconds{reason="ReleaseFailed"})
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} was deleted, and its finalizer cannot be removed."
+        - alert: PoolwardenLeftUnprotected
+          expr: |
+            max by (kind, namespace, name) (poolwarden_protection_mode{mode="none"})
+            and on (kind, namespace, name) poolwarden_in_use == 1
+            and on () poolwarden_default_protection_mode{mode!="none"}
+          for: 1d
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is in use, and has been in the mode none for a day."
         - alert: PoolwardenRefusalsRepeating
           expr: |
             sum by (kind, namespace, name) (

@@ -81,10 +81,11 @@ spec:
               conditions:
                 description: |-
                   conditions are InUse (a route, a pin or an export needs the pool),
-                  DeletionBlocked (a delete is held, or was refused in the last 15 minutes),
+                  DeletionBlocked (a delete is held, cannot finish, or was refused in the last 15 minutes),
                   ResolvedRefs (the picker reference resolves), PickerReady, EndpointsReady,
                   ShadowServiceReady, Ready (ResolvedRefs, PickerReady and EndpointsReady),
-                  and Serving (no problem is known that would make its requests fail).
+                  Serving (no problem is known that would make its requests fail),
+                  and Protected (a delete gets the answer that the mode promises).
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

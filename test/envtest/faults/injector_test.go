@@ -118,6 +118,9 @@ func (in *injector) intercept(request controlplane.Request, w http.ResponseWrite
 func (in *injector) spring(request controlplane.Request, c call) *trap {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	if request.DryRun {
+		return nil // The operator's probe of its webhooks must not use up a trap that is meant for a write.
+	}
 	if request.IsWrite() && request.Resource != "leases" {
 		in.writes = append(in.writes, request)
 	}

@@ -26,6 +26,7 @@ func TestHelmFromTrialToUninstall(t *testing.T) {
 	s.Expect(w.picker.Finalizers).To(BeEmpty())
 	s.Expect(s.Kubectl("delete", "inferencepool", w.pool.Name, "--dry-run=server")).To(ContainSubstring("is in use"))
 	s.Expect(operator.Stop()).To(Succeed())
+	expectHelmTestToFail(s, namespace)
 
 	upgrade := func(values string) {
 		run(s, "helm", "upgrade", "guard", chart, "--namespace", namespace, "--reset-then-reuse-values", "--set", values)
@@ -37,6 +38,7 @@ func TestHelmFromTrialToUninstall(t *testing.T) {
 	s.Expect(certificates(s, namespace)).To(Equal(before))
 	operator = startReplica(s, namespace)
 	w.expectProtected()
+	expectHelmTestToPass(s, namespace)
 	held := w.hold("held")
 	s.Await(w.pool, func(g Gomega) { g.Expect(w.pool.Status.Parents).To(HaveLen(2)) })
 	s.Await(w.bare, func(g Gomega) { g.Expect(w.bare.Status.Parents).To(HaveLen(1)) })

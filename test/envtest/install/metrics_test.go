@@ -11,6 +11,7 @@ import (
 
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/health"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/metrics"
@@ -43,7 +44,7 @@ func TestMetricsDoNotTakeUnreadableRoutesForNone(t *testing.T) {
 
 	cache := evidence.NewCache(must(kube.Connect(proxy.Config))(s))
 	registry := prometheus.NewPedanticRegistry()
-	s.Expect(registry.Register(metrics.New(cache, policy.Policy{}))).To(Succeed())
+	s.Expect(registry.Register(metrics.New(cache, policy.Policy{}, &health.State{}))).To(Succeed())
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()

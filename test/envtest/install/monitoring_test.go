@@ -68,10 +68,22 @@ func testMonitoring(t *testing.T, w *workload, operator *controlplane.Operator) 
 	s.Create(astray)
 	s.Eventually(metrics).Should(ContainSubstring("poolwarden_route_missing_pools{kind=\"HTTPRoute\",name=\"astray\",namespace=%q} 1\n", s.Namespace))
 
+	// One pool is left in none, one can get no finalizer, and one cannot lose it.
+	open := fixture.Annotated(fixture.Pool(s.Namespace, "open", ""), v1alpha1.ProtectionAnnotation, "none")
+	stuck, bare := fixture.Pool(s.Namespace, "stuck", ""), fixture.Pool(s.Namespace, "bare", "")
+	s.Create(open, fixture.HTTPRoute(s.Namespace, "open", open), stuck)
+	s.AwaitFinalizer(stuck)
+	allow := s.RejectFinalizerChanges(stuck)
+	s.Create(bare)
+	s.Delete(stuck)
+	s.Eventually(metrics).Should(And(ContainSubstring(`reason="ReleaseFailed"}`), ContainSubstring(`reason="FinalizerRejected"} 0`), ContainSubstring(`reason="ModeNone"} 0`)))
+
 	for range 5 {
 		s.Expect(cluster.Client.Delete(t.Context(), w.pool)).NotTo(Succeed())
 	}
 	exported := metrics()
+	allow()
+	s.AwaitGone(stuck)
 	expectQueriesToFindData(s, exported, dashboardQueries(s))
 	expectDocumented(s, "Metrics", matches(`(?m)^# TYPE (poolwarden_\w+)`, exported))
 

@@ -28,7 +28,7 @@ func expectDocumented(s *scenario.Scenario, heading string, names []string) {
 // The metrics are checked where an operator runs.
 func TestReferenceMatchesTheProduct(t *testing.T) {
 	s := scenario.New(t, cluster)
-	for heading, args := range map[string][]string{"Operator flags": {"--help"}, "Cleanup flags": {"cleanup", "--help"}} {
+	for heading, args := range map[string][]string{"Operator flags": {"--help"}, "Cleanup flags": {"cleanup", "--help"}, "Selftest flags": {"selftest", "--help"}} {
 		_, help, _ := strings.Cut(must(poolwarden(s, cluster.Config, args...))(s), "\nFlags:\n")
 		help = strings.Replace(help, "-h, --help", "", 1)
 		flags := matches(`(?m)^ +(?:-\w, )?(--[\w-]+)`, help)

@@ -113,8 +113,8 @@ func TestChartFollowsItsNamespaceAndValues(t *testing.T) {
 		"--set=enabled=true,global.team=platform") // what a parent chart passes down
 	s.Expect(text).NotTo(ContainSubstring(names.DefaultNamespace))
 	s.Expect(text).To(And(ContainSubstring("poolwarden-webhook.123.svc"), ContainSubstring("--gateway-controller-name=example.com/a"), ContainSubstring("-v=2")))
-	s.Expect(strings.Count(text, "example.com/pw@"+digest)).To(Equal(2), "the operator and the Job")
-	s.Expect(strings.Count(text, `tolerations: [{"key":"gpu"}]`)).To(Equal(2), "the operator and the Job")
+	s.Expect(strings.Count(text, "example.com/pw@"+digest)).To(Equal(3), "the operator, the Job and the test")
+	s.Expect(strings.Count(text, `tolerations: [{"key":"gpu"}]`)).To(Equal(3), "the operator, the Job and the test")
 	objects := parse(s, text)
 	s.Expect(objects["Role/poolwarden"].GetNamespace()).To(Equal("123"))
 	s.Expect(objects["ServiceMonitor/poolwarden"].GetLabels()).To(HaveKeyWithValue("release", "mine"))

@@ -1,0 +1,52 @@
+package pathhooks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/poolwarden/poolwarden/internal/kinds"
+)
+
+const (
+	// pickersPerWebhook keeps a condition with the longest names below CEL's limit of 100,000 characters.
+	pickersPerWebhook = 500
+	// deleteTimeoutSeconds is that of the first configuration, whose handler these webhooks share.
+	deleteTimeoutSeconds = 10
+)
+
+// ForUnmarkedPickers returns the webhooks that guard some picker Services by name. The first configuration
+// knows a picker by its finalizer or its label, and so misses one that the operator is not allowed to patch.
+func ForUnmarkedPickers(like registrationv1.WebhookClientConfig, pickers []kinds.Ref) (webhooks []registrationv1.ValidatingWebhook) {
+	for some := range slices.Chunk(slices.SortedFunc(slices.Values(pickers), kinds.Compare), pickersPerWebhook) {
+		namespaces, literals := sets.New[string](), make([]string, len(some))
+		for i, picker := range some {
+			namespaces.Insert(picker.Namespace)
+			literals[i] = literal(picker)
+		}
+		rules := []registrationv1.RuleWithOperations{rule(kinds.ServiceKind, registrationv1.Delete, kinds.ServiceKind.Plural)}
+		guard := webhook(like, fmt.Sprintf("unmarked-picker-%d.poolwarden.dev", len(webhooks)+1), "/validate-delete", rules)
+		guard.TimeoutSeconds = new(int32(deleteTimeoutSeconds))
+		guard.NamespaceSelector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: sets.List(namespaces)}}
+		guard.MatchConditions = []registrationv1.MatchCondition{{
+			Name: "named", Expression: "request.namespace + '/' + oldObject.metadata.name in [" + strings.Join(literals, ", ") + "]",
+		}}
+		webhooks = append(webhooks, guard)
+	}
+	return webhooks
+}
+
+// NamesPicker reports whether one of the webhooks guards a picker Service by name.
+func NamesPicker(webhooks []registrationv1.ValidatingWebhook, picker kinds.Ref) bool {
+	return slices.ContainsFunc(webhooks, func(w registrationv1.ValidatingWebhook) bool {
+		return slices.ContainsFunc(w.MatchConditions, func(c registrationv1.MatchCondition) bool { return strings.Contains(c.Expression, literal(picker)) })
+	})
+}
+
+// literal needs no escapes, because the Service exists, and so both names are DNS labels.
+func literal(picker kinds.Ref) string { return "'" + picker.Key().String() + "'" }
