@@ -34,7 +34,7 @@ func TestOnlyTheVerbOverrideLowersAMode(t *testing.T) {
 		must(cluster.Run(context.WithoutCancel(t.Context()), manifests, "kubectl", "delete", "-f", "-"))(s)
 	})
 	// The edit role has no custom resources, RBAC or namespaces, so those are added to it.
-	s.Kubectl("create", "clusterrole", s.Namespace, "--verb=patch", "--resource=inferencepools,httproutes,gateways,roles,rolebindings,namespaces,customresourcedefinitions")
+	s.Kubectl("create", "clusterrole", s.Namespace, "--verb=get,list,watch,patch", "--resource=inferencepools,httproutes,gateways,roles,rolebindings,namespaces,customresourcedefinitions")
 	s.Kubectl("create", "clusterrolebinding", s.Namespace, "--clusterrole="+s.Namespace, "--user=editor", "--user=owner")
 	s.Kubectl("create", "rolebinding", "edit", "--clusterrole=edit", "--user=editor", "--user=owner")
 	s.Kubectl("create", "rolebinding", "override", "--clusterrole=poolwarden-override", "--user=owner")
