@@ -40,7 +40,7 @@ func TestUnrelatedRequestsNeverReachTheOperator(t *testing.T) {
 	m, idle := s.deploy(s.newModel()), fixture.Pool(s.Namespace, "idle", "")
 	const ours = `name="[a-z0-9-]+\.poolwarden\.dev"`
 	// This leaves out probe.poolwarden.dev, which the operator has the API server call from time to time.
-	const allButProbe = `name="[a-z0-9-]*(delete|references|finalizer|path|mode|picker-\d+)\.poolwarden\.dev"`
+	const allButProbe = `name="[a-z0-9-]*(?:delete|references|finalizer|path|mode|picker-\d+)\.poolwarden\.dev"`
 	calls := func() float64 {
 		return s.counter(cluster.Config, "apiserver_admission_webhook_request_total", allButProbe)
 	}

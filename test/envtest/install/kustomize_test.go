@@ -39,7 +39,7 @@ func TestKustomizeFromInstallToRemoval(t *testing.T) {
 
 	// Applying again is an upgrade. With the operator stopped, nothing can repair what it would wipe.
 	s.Expect(operator.Stop()).To(Succeed())
-	s.Expect(operator.Log()).NotTo(ContainSubstring("forbidden"))
+	s.Expect(matches(`(.*forbidden.*)`, operator.Log())).To(HaveEach(ContainSubstring(scenario.Rejection)), "only the test's own policy forbids anything")
 	before := certificates(s, names.DefaultNamespace)
 	run(s, "kubectl", "apply", "-k", config)
 	s.Expect(certificates(s, names.DefaultNamespace)).To(Equal(before))
