@@ -27,16 +27,17 @@ const scaledToZeroByAPerson = `object.spec.?replicas.orValue(0) == 0 && !request
 // Desired returns the guard of the namespaces that hold a part of some path, and the check of references. They call
 // the operator as one of the first configuration's does. Every default is spelled out, so that the result can be compared.
 func Desired(like registrationv1.WebhookClientConfig, namespaces []string, operatorNamespace string) []registrationv1.ValidatingWebhook {
-	namespaces = slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return name == metav1.NamespaceSystem || name == operatorNamespace })
+	exempt := []string{metav1.NamespaceSystem, operatorNamespace}
+	namespaces = slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return slices.Contains(exempt, name) })
 	if len(namespaces) == 0 {
-		return []registrationv1.ValidatingWebhook{references(like)}
+		return []registrationv1.ValidatingWebhook{references(like, exempt)}
 	}
 	rules, condition := guards()
 	guard := webhook(like, "path.poolwarden.dev", "/validate-path", rules)
 	// The selector also applies to a Namespace itself, and to no other object that is cluster-scoped.
-	guard.NamespaceSelector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: namespaces}}
+	guard.NamespaceSelector = byName(metav1.LabelSelectorOpIn, namespaces)
 	guard.MatchConditions = []registrationv1.MatchCondition{{Name: "not-housekeeping", Expression: notHousekeeping}, {Name: "may-cut-a-route", Expression: condition}}
-	return []registrationv1.ValidatingWebhook{guard, references(like)}
+	return []registrationv1.ValidatingWebhook{guard, modeChanges(guard), references(like, exempt)}
 }
 
 // webhook returns a webhook that fails open.
@@ -49,6 +50,10 @@ func webhook(like registrationv1.WebhookClientConfig, name, path string, rules [
 		SideEffects: new(registrationv1.SideEffectClassNoneOnDryRun), TimeoutSeconds: new(int32(timeoutSeconds)),
 		NamespaceSelector: &metav1.LabelSelector{}, ObjectSelector: &metav1.LabelSelector{},
 	}
+}
+
+func byName(operator metav1.LabelSelectorOperator, namespaces []string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: corev1.LabelMetadataName, Operator: operator, Values: namespaces}}}
 }
 
 func rule(kind *kinds.Kind, operation registrationv1.OperationType, resources ...string) registrationv1.RuleWithOperations {

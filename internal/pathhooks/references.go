@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/poolwarden/poolwarden/internal/kinds"
 )
@@ -13,9 +14,10 @@ import (
 // meansAPool also lets the near misses of a reference through.
 const meansAPool = `ref.?kind.orValue('').lowerAscii().startsWith('inferencepool') || ref.?group.orValue('').startsWith('inference.networking.')`
 
-// references validates, in every namespace, the referrers that the first configuration does not name.
-func references(like registrationv1.WebhookClientConfig) registrationv1.ValidatingWebhook {
+// references validates, in all but the exempt namespaces, the referrers that the first configuration does not name.
+func references(like registrationv1.WebhookClientConfig, exempt []string) registrationv1.ValidatingWebhook {
 	hook := webhook(like, "references.poolwarden.dev", "/validate-references", nil)
+	hook.NamespaceSelector = byName(metav1.LabelSelectorOpNotIn, exempt)
 	var condition strings.Builder
 	for _, kind := range kinds.Referrers() {
 		if !kind.Optional {
