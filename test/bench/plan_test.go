@@ -1,11 +1,11 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,37 +17,37 @@ import (
 	"github.com/poolwarden/poolwarden/test/controlplane"
 )
 
-// BenchmarkPlan judges a change to every picker of a fleet of models, from files alone.
+// BenchmarkPlan judges a change to every picker of a fleet of models, from
+// files alone. It compares CPU time, which other work on the machine hardly changes.
 func BenchmarkPlan(b *testing.B) {
-	const pools, tries = 1000, 3
+	const pools = 1000
 	g := NewWithT(b)
 	program, err := controlplane.Build(b.Context(), "kubectl-poolwarden")
 	g.Expect(err).NotTo(HaveOccurred())
-
-	// measure returns the best of each time, and the most memory.
-	measure := func(pools int) (parse, plan time.Duration, mebibytes float64) {
-		base, next := writeFleet(b, pools, "v1", -1), writeFleet(b, pools, "v2", pools/2)
-		var parses, plans []time.Duration
-		for range tries {
-			parses = append(parses, timed(func() {
-				_, _, err := manifest.ReadPaths([]string{base, next}, nil)
-				g.Expect(err).NotTo(HaveOccurred())
-			}))
-			command := exec.CommandContext(b.Context(), program, "plan", "--offline", "--base", base, "-f", next)
-			plans = append(plans, timed(func() {
-				printed, _ := command.CombinedOutput()
-				g.Expect(command.ProcessState.ExitCode()).To(Equal(1), "%s", printed)
-				g.Expect(string(printed)).To(ContainSubstring("1 problem introduced"))
-			}))
-			mebibytes = max(mebibytes, float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024) // Linux counts in KiB.
-		}
-		return slices.Min(parses), slices.Min(plans), mebibytes
+	sides := func(pools int) []string {
+		return []string{writeFleet(b, pools, "v1", -1), writeFleet(b, pools, "v2", pools/2)}
 	}
-	parse, plan, mebibytes := measure(pools)
-	_, doubled, _ := measure(2 * pools)
-	compare("`plan --offline`, 1,000 pools, 2,000 workloads and 5,000 routes on each side", plan, "parsing them", parse, 1.5)
-	limit("Its peak memory", mebibytes, "MiB", "", 256)
-	compare("The same with twice as many", doubled, "1,000 pools", plan, 2.2)
+	plan := func(sides []string) *syscall.Rusage {
+		command := exec.CommandContext(b.Context(), program, "plan", "--offline", "--base", sides[0], "-f", sides[1])
+		printed, _ := command.CombinedOutput()
+		g.Expect(command.ProcessState.ExitCode()).To(Equal(1), "%s", printed)
+		g.Expect(string(printed)).To(HavePrefix("1 problem introduced"))
+		return command.ProcessState.SysUsage().(*syscall.Rusage)
+	}
+	cpu := func(usage *syscall.Rusage) time.Duration {
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+
+	fleet := sides(pools)
+	planned, doubled := plan(fleet), plan(sides(2*pools))
+	var before, after syscall.Rusage
+	g.Expect(syscall.Getrusage(syscall.RUSAGE_SELF, &before)).To(Succeed())
+	_, _, err = manifest.ReadPaths(fleet, nil)
+	g.Expect(errors.Join(err, syscall.Getrusage(syscall.RUSAGE_SELF, &after))).To(Succeed())
+
+	compare("`plan --offline`, 1,000 pools, 2,000 workloads and 5,000 routes on each side, CPU time", cpu(planned), "parsing them", cpu(&after)-cpu(&before), 1.5)
+	limit("Its peak memory", float64(planned.Maxrss)/1024, "MiB", "", 256) // Linux counts in KiB.
+	compare("The same with twice as many", cpu(doubled), "1,000 pools", cpu(planned), 2.2)
 }
 
 // writeFleet writes the models of one namespace to a file. The pool of the model at broken has a typo in its selector.
