@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -10,10 +11,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
-	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
 )
+
+// widgetsCRD defines a kind that is on no serving path, in a group of its own.
+const widgetsCRD = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.%[1]s.example.com}
+spec:
+  group: %[1]s.example.com
+  names: {kind: Widget, plural: widgets}
+  scope: Namespaced
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+`
 
 // liveUnrelatedLives creates, changes and deletes objects that are none of poolwarden's concern.
 func (s *story) liveUnrelatedLives() (namespace *corev1.Namespace) {
@@ -30,7 +42,10 @@ func (s *story) liveUnrelatedLives() (namespace *corev1.Namespace) {
 	for _, object := range []client.Object{web, route, rpc, namespace} {
 		s.silent(s.alice.delete(object))
 	}
-	s.silent(s.alice.delete(crd(kinds.GatewayKind.CRD().Name), client.DryRunAll))
+	widgets := crd("widgets." + namespace.Name + ".example.com")
+	_, err := s.run(fmt.Sprintf(widgetsCRD, namespace.Name), "kubectl", "create", "-f", "-")
+	s.Expect(err).NotTo(HaveOccurred())
+	s.silent(s.alice.delete(widgets))
 	return namespace
 }
 
