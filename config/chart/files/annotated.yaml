@@ -2,6 +2,9 @@
 #
 # The kinds that take a mode or a pin, for the override policy. The metadata of some can be written through a subresource.
 rules:
+  - {apiGroups: ["agentgateway.dev"], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [agentgatewaybackends, agentgatewaybackends/status]}
+  - {apiGroups: ["agentgateway.dev"], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [agentgatewaymodels, agentgatewaymodels/status]}
+  - {apiGroups: ["aigateway.envoyproxy.io"], apiVersions: [v1beta1, v1alpha1], operations: [CREATE, UPDATE], resources: [aigatewayroutes, aigatewayroutes/status]}
   - {apiGroups: ["apiextensions.k8s.io"], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [customresourcedefinitions, customresourcedefinitions/status]}
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [serviceaccounts, serviceaccounts/status]}
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps, configmaps/status]}
@@ -12,7 +15,9 @@ rules:
   - {apiGroups: ["gateway.networking.k8s.io"], apiVersions: [v1, v1alpha2], operations: [CREATE, UPDATE], resources: [grpcroutes, grpcroutes/status]}
   - {apiGroups: ["gateway.networking.k8s.io"], apiVersions: [v1, v1beta1], operations: [CREATE, UPDATE], resources: [referencegrants, referencegrants/status]}
   - {apiGroups: ["leaderworkerset.x-k8s.io"], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [leaderworkersets, leaderworkersets/status]}
+  - {apiGroups: ["serving.kserve.io"], apiVersions: [v1alpha2, v1alpha1], operations: [CREATE, UPDATE], resources: [llminferenceservices, llminferenceservices/status]}
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [namespaces, namespaces/status, namespaces/finalize]}
+  - {apiGroups: ["inference.networking.x-k8s.io"], apiVersions: [v1alpha2], operations: [CREATE, UPDATE], resources: [inferencepools, inferencepools/status]}
   - {apiGroups: ["inference.networking.k8s.io"], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [inferencepools, inferencepools/status]}
   - {apiGroups: ["rbac.authorization.k8s.io"], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [roles, roles/status]}
   - {apiGroups: ["rbac.authorization.k8s.io"], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [clusterroles, clusterroles/status]}
