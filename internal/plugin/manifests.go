@@ -121,7 +121,7 @@ func (m Manifests) CheckNamespace(g graph.Graph, entries []Entry) (err error) {
 	for _, entry := range entries {
 		if entry.Defaulted && entry.Kind.Referrer == nil && !m.NamespaceChosen {
 			if node, unknown := g.Get(entry.Ref); node != nil || unknown != nil {
-				return nil
+				return nil //nolint:nilerr // An object that cannot be read may well be there.
 			}
 			err = fmt.Errorf("the manifests name no namespace, and none of their objects is in namespace %s: pass the right one with -n", m.Namespace)
 		}

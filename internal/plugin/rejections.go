@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
@@ -53,7 +53,7 @@ func (in *Input) checkName(entry Entry, generated bool) {
 	if entry.Kind == kinds.ServiceKind || entry.Kind == kinds.NamespaceKind {
 		valid = apivalidation.NameIsDNSLabel
 	} else if entry.Kind.Group == rbacv1.GroupName {
-		valid = path.ValidatePathSegmentName
+		valid = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 	}
 	if errs := valid(entry.Name, generated); len(errs) > 0 {
 		in.reject(entry, reasonInvalidName, "The name is not valid: "+errs[0]+".", "Correct metadata.name, and the references to it.")

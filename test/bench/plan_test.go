@@ -28,7 +28,7 @@ func BenchmarkPlan(b *testing.B) {
 		return []string{writeFleet(b, pools, "v1", -1), writeFleet(b, pools, "v2", pools/2)}
 	}
 	plan := func(sides []string) *syscall.Rusage {
-		command := exec.CommandContext(b.Context(), program, "plan", "--offline", "--base", sides[0], "-f", sides[1])
+		command := exec.CommandContext(b.Context(), program, "plan", "--offline", "--base", sides[0], "-f", sides[1]) //nolint:gosec // The benchmark built the program and wrote the files.
 		printed, _ := command.CombinedOutput()
 		g.Expect(command.ProcessState.ExitCode()).To(Equal(1), "%s", printed)
 		g.Expect(string(printed)).To(HavePrefix("1 problem introduced"))

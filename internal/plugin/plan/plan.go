@@ -86,7 +86,7 @@ func read(stdin io.Reader, options Options) (c change, err error) {
 		}
 		listed.Insert(entry.Ref)
 	}
-	c.pruned = append(routes, others...)
+	c.pruned = slices.Concat(routes, others)
 	return c, nil
 }
 
