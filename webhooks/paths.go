@@ -33,6 +33,10 @@ func (h *Handlers) guardPath(ctx context.Context, review admission.Request) (adm
 	}
 	var verdict policy.Verdict
 	if err := h.Live.Confirmed(ctx, change.Object.Kind.Guard.Reads, func(g graph.Graph) []kinds.Ref {
+		if workload := graph.Get[*kinds.Workload](g, change.Object.Ref); change.Subresource && workload != nil {
+			// The cache may not have seen an annotation that was set a moment ago.
+			change.Object, before, after = workload.Object, workload, workload.Scaled(0)
+		}
 		verdict = h.Policy.Guard(change, graph.Change(g, before, after))
 		return verdict.RestsOn
 	}); err != nil {

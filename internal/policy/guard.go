@@ -76,14 +76,14 @@ func (p Policy) Guard(change Change, after *graph.Overlay) Verdict {
 			because = cmp.Or(because, fmt.Sprintf("It is admitted because its protection is %s, and not strict.", mode))
 			verdict.Unprotected = verdict.Unprotected || (mode == v1alpha1.ModeNone && excuse == "")
 		case excuse == "":
-			return Verdict{Outcome: Refuse, Message: pathRefusal(change, cuts), Warnings: helmRecovery(object, cutSummary(change, cuts, "was refused, since it would cut")), RestsOn: witnesses(g, object, c)}
+			return Verdict{Outcome: Refuse, Message: pathRefusal(change, cuts), Warnings: helmRecovery(object, cutSummary(change, cuts, "was refused, since it would cut")), RestsOn: witnesses(g, change, c)}
 		default:
 			because, verdict.Excused = "It is admitted because "+excuse+".", true
 		}
 	}
 	verdict.Warnings = pathWarnings(change, cuts, because)
 	// The cache may still show a route that was deleted a moment ago, as it is in any orderly teardown.
-	verdict.RestsOn = append(verdict.RestsOn, witnesses(g, object, cuts[0])...)
+	verdict.RestsOn = append(verdict.RestsOn, witnesses(g, change, cuts[0])...)
 	return verdict
 }
 
@@ -170,8 +170,9 @@ func pickerOf(g graph.Graph, ref kinds.Ref) kinds.Object {
 }
 
 // witnesses returns the few objects that are enough to show that a cut is real.
-func witnesses(g graph.Graph, object kinds.Object, c cut) []kinds.Ref {
-	refs := []kinds.Ref{c.Subject(), c.Pool, c.HeldBy, namespaceOf(g, object).Ref}
+func witnesses(g graph.Graph, change Change, c cut) []kinds.Ref {
+	object := change.Object
+	refs := []kinds.Ref{object.Ref, c.Subject(), c.Pool, c.HeldBy, namespaceOf(g, object).Ref}
 	if c.Route != nil {
 		if generator, generated := c.Route.Generator(); generated {
 			refs = append(refs, generator)
@@ -180,5 +181,6 @@ func witnesses(g graph.Graph, object kinds.Object, c cut) []kinds.Ref {
 	if object.Release != nil {
 		refs = append(refs, pickerOf(g, c.Pool).Ref)
 	}
-	return slices.DeleteFunc(refs, func(ref kinds.Ref) bool { return ref.Kind == nil || ref == object.Ref })
+	// A request brings its object along, unless it goes through a subresource.
+	return slices.DeleteFunc(refs, func(ref kinds.Ref) bool { return ref.Kind == nil || (ref == object.Ref && !change.Subresource) })
 }

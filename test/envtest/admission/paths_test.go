@@ -133,6 +133,17 @@ func TestDeletingBlueAndGreenLosesOnlyBlue(t *testing.T) {
 	s.silent(s.alice.delete(green))
 }
 
+func TestAScaleGoesByAModeThatTheCacheHasNotSeen(t *testing.T) {
+	s := alone(t)
+	_, proxy := s.serveFromFollower()
+	p := s.servePath(fixture.NewPath(s.Namespace))
+	defer proxy.HoldWatches("deployments")()
+
+	s.silent(s.alice.patch(p.Servers, `{"metadata":{"annotations":{"poolwarden.dev/protection":"none"}}}`))
+	_, err := s.run("", "kubectl", "scale", "deployment/llama", "--replicas=0")
+	s.Expect(err).NotTo(HaveOccurred())
+}
+
 func TestEditsWarnWithTheOldValue(t *testing.T) {
 	s := together(t)
 	p := s.servePath(fixture.NewPath(s.Namespace))
