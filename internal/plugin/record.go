@@ -14,9 +14,6 @@ import (
 	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
-// conditionProtected is False while a delete would not get the answer that the mode promises.
-const conditionProtected = "Protected"
-
 // FallBack puts a stand-in in the graph for each pool of a namespace, if the caller may read
 // their PoolUsages and not the pools. That is so for someone who has only the edit role.
 func (v *View) FallBack(namespace string) (used bool) {
@@ -93,7 +90,7 @@ func (u Usage) Idle() bool {
 
 // Users takes from PoolUsages the users that the caller may not see.
 func (v *View) Users(target kinds.Object) Usage {
-	u := Usage{Usage: graph.Users(v, target)}
+	u := Usage{Usage: UsersIn(v, target)}
 	if len(u.Gaps) == 0 || !u.Managed() {
 		return u
 	}
@@ -153,7 +150,7 @@ func PoolsOf(g graph.Graph, u graph.Usage) []*kinds.Pool {
 func (v *View) Unprotected(pools ...*kinds.Pool) string {
 	for _, pool := range pools {
 		// The mode none is no fault, and every prediction allows for it.
-		if protected := recorded(v.currentRecord(pool.Object), conditionProtected); protected.Status == metav1.ConditionFalse && protected.Reason != "ModeNone" {
+		if protected := recorded(v.currentRecord(pool.Object), v1alpha1.ConditionProtected); protected.Status == metav1.ConditionFalse && protected.Reason != "ModeNone" {
 			return fmt.Sprintf("the PoolUsage %s says that it is not protected (%s): %s", pool.Key(), protected.Reason, protected.Message)
 		}
 	}

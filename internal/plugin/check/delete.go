@@ -147,7 +147,7 @@ func (t *teardown) managed(namespace string) []kinds.Ref {
 
 // remainingUsers returns who uses a target now, but for the routes that go too.
 func (t *teardown) remainingUsers(target kinds.Object) graph.Usage {
-	u := graph.Users(t.before, target)
+	u := plugin.UsersIn(t.before, target)
 	t.Unreadable.Add(plugin.GapsOf(slices.Concat(u.Gaps, u.Skipped)...)...)
 	u.Routes = slices.DeleteFunc(u.Routes, func(route graph.User) bool { return t.after.Removes(route.Ref) })
 	return u

@@ -144,15 +144,18 @@ func (s *suite) patchMetadata(ts *testscript.TestScript, object client.Object, f
 	ts.Check(s.cluster.Client.Patch(s.ctx, object, client.RawPatch(client.Merge.Type(), []byte(`{"metadata":{`+field+`}}`))))
 }
 
-// allow USER VERBS RESOURCES gives a user rights in the script's namespace alone.
+// allow USER VERBS RESOURCES [everywhere] gives a user rights in the script's namespace, or in all.
 func (s *suite) allow(ts *testscript.TestScript, args []string) {
 	user, verbs, resources := args[0], strings.Split(args[1], ","), strings.Split(args[2], ",")
 	meta := metav1.ObjectMeta{Namespace: ts.Getenv("NS"), GenerateName: user + "-"}
-	role := &rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: resources, Verbs: verbs}}}
+	role := &rbacv1.ClusterRole{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: resources, Verbs: verbs}}}
 	ts.Check(s.cluster.Client.Create(s.ctx, role))
-	ts.Check(s.cluster.Client.Create(s.ctx, &rbacv1.RoleBinding{
-		ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: role.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: user}},
-	}))
+	roleRef, subjects := rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name}, []rbacv1.Subject{{Kind: "User", Name: user}}
+	if args[len(args)-1] == "everywhere" {
+		ts.Check(s.cluster.Client.Create(s.ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: roleRef, Subjects: subjects}))
+	} else {
+		ts.Check(s.cluster.Client.Create(s.ctx, &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: roleRef, Subjects: subjects}))
+	}
 	s.waitFor(ts, func() bool {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: meta.Namespace, Verb: verbs[0], Resource: resources[0]},
