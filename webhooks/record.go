@@ -48,7 +48,7 @@ func (h *Handlers) respondOnRecord(ctx context.Context, review admission.Request
 		return response
 	}
 	response.AuditAnnotations = map[string]string{auditKey: e.reason}
-	log.FromContext(ctx).Info("For the record", "reason", e.reason, "about", e.about.Ref.String(), "user", review.UserInfo.Username)
+	log.FromContext(ctx).Info("For the record", "reason", e.reason, "about", e.about.String(), "user", review.UserInfo.Username)
 	if e.reason == events.DeletionRefused {
 		h.Metrics.Refused(e.about.Ref)
 	} else {

@@ -20,7 +20,9 @@ const (
 	// DeleteWebhook judges the deletes of objects that have the finalizer.
 	DeleteWebhook = "delete.poolwarden.dev"
 	// ProbeWebhook is called only for the dry run of a PoolUsage named ProbeObject, which shows that the API server reaches the operator.
-	ProbeWebhook, ProbeObject = "probe.poolwarden.dev", "poolwarden-probe"
+	ProbeWebhook = "probe.poolwarden.dev"
+	// ProbeObject is never stored.
+	ProbeObject = "poolwarden-probe"
 	// WebhookService is the Service in front of the webhook servers.
 	WebhookService = "poolwarden-webhook"
 	// WebhookSecret holds the self-issued certificates.

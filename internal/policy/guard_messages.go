@@ -42,9 +42,9 @@ func (v victim) String() string {
 	case v.Route.Pin != nil:
 		return fmt.Sprintf("%s (pinned: %s)", v.Route.Ref, text.Quote(*v.Route.Pin))
 	case !v.Needed():
-		return v.Route.Ref.String() + " (only as a mirror or with weight 0)"
+		return v.Route.String() + " (only as a mirror or with weight 0)"
 	default:
-		return v.Route.Ref.String()
+		return v.Route.String()
 	}
 }
 
