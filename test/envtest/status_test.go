@@ -47,7 +47,7 @@ func TestPoolUsage(t *testing.T) {
 		route.Spec.ParentRefs = []gatewayv1.ParentReference{{Name: "public", Namespace: new(gatewayv1.Namespace("edge"))}}
 		s.Create(route)
 		s.awaitStatus(pool, HaveField("Gateways", Equal([]v1alpha1.GatewayReference{{Namespace: "edge", Name: "public"}})))
-		s.Expect(s.Kubectl("get", "poolusages")).To(MatchRegexp(`NAME +MODE +IN-USE +ROUTES +BLOCKED +READY +AGE\nllama +refuse +True +1 +False +False +\d+s\n`))
+		s.Expect(s.Kubectl("get", "poolusages")).To(MatchRegexp(`NAME +MODE +IN-USE +ROUTES +BLOCKED +READY +AGE +SERVING\nllama +refuse +True +1 +False +False +\d+s +False\n`))
 		s.Delete(route)
 		s.Kubectl("wait", "--for=condition=InUse=false", "poolusage/llama")
 		s.Expect(s.Kubectl("explain", "poolusage.status.referenceCount")).To(ContainSubstring("exact number of routes"))
