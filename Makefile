@@ -28,9 +28,11 @@ playground-down: ## Stop the playground.
 
 .PHONY: test
 test: tools ## Run every test. RACE=1 adds the race detector.
-	@# Compile on every core first: -p 1, which keeps the suites apart, would also do that one package at a time.
+	@# Compile on every core first, and link the programs before two suites would both do so.
+	@go build $(if $(RACE),-race -o bin/race/,-o bin/) ./cmd/...
 	@go list $(if $(RACE),-race) -export -test -deps ./... >/dev/null
-	go test $(if $(RACE),-race) -count=1 -p 1 -timeout 30m ./...
+	@# The suites mostly wait, so two run at once. More would starve their control planes.
+	go test $(if $(RACE),-race) -count=1 -p 2 -timeout 30m ./...
 
 .PHONY: e2e
 e2e: ## Run poolwarden as Pods under traffic, as root or on $E2E_KUBECONFIG. ONLY=Upgrade runs a part.
