@@ -123,9 +123,9 @@ func predecessor(before Graph, path Path) (Path, bool) {
 		return Path{}, false
 	}
 	if old := Get[*kinds.Route](before, path.Route.Ref); old != nil {
-		for _, candidate := range PathsOf(old) {
-			if _, stays := path.Route.Backend(candidate.Pool); !stays {
-				return candidate, true
+		for _, backend := range old.Backends {
+			if _, stays := path.Route.Backend(backend.Ref); !stays && backend.Kind != kinds.ServiceKind {
+				return Path{old, backend.Ref}, true
 			}
 		}
 	}
