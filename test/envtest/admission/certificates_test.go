@@ -70,13 +70,14 @@ func connect(ctx context.Context, port int) ([]*x509.Certificate, error) {
 func TestCertificatesNeedNoSetUp(t *testing.T) {
 	s := alone(t)
 	s.Delete(secret())
-	operator := s.start(controlplane.OperatorOptions{WebhookPort: webhookPort})
-	s.Expect(connect(t.Context(), webhookPort)).NotTo(BeEmpty())
+	// The API server does not call this port, just as it calls no Pod that is not yet ready.
+	operator := s.start(controlplane.OperatorOptions{})
+	s.Expect(connect(t.Context(), operator.WebhookPort)).NotTo(BeEmpty())
 	s.Expect(operator.Log()).NotTo(ContainSubstring("handshake error"))
 
 	t.Log("a configuration that lost its bundle gets it back")
 	s.Kubectl("patch", "validatingwebhookconfiguration", names.WebhookConfiguration, "--type=json", "-p", `[{"op":"remove","path":"/webhooks/0/clientConfig/caBundle"}]`)
-	s.Eventually(connect).WithContext(t.Context()).WithArguments(webhookPort).ShouldNot(BeEmpty())
+	s.Eventually(connect).WithContext(t.Context()).WithArguments(operator.WebhookPort).ShouldNot(BeEmpty())
 }
 
 func TestTheCertificateAndItsCARotateUnderLoad(t *testing.T) {

@@ -123,8 +123,11 @@ func TestOnlyGrantedRoutesAreNamed(t *testing.T) {
 	s.refused(refusal, "Used by 1 route", "HTTPRoute "+friend+"/chat")
 	s.Expect(refusal.err.Error()).NotTo(ContainSubstring(stranger))
 
+	// The count of routes with no grant comes from the cache.
+	s.AwaitCondition(pool, v1alpha1.ConditionInUse, v1alpha1.ReasonReferencedByRoutes)
 	s.Delete(grant)
-	s.silent(s.alice.delete(pool))
+	s.AwaitCondition(pool, v1alpha1.ConditionInUse, v1alpha1.ReasonNotInUse)
+	s.warned(s.alice.delete(pool), "by 3 routes with no ReferenceGrant")
 	s.AwaitGone(pool)
 }
 

@@ -81,7 +81,7 @@ func TestKServeStopsAServiceInOnePass(t *testing.T) {
 	s.Delete(foreign)
 	s.refused(s.alice.delete(m.pool), "/chat")
 
-	s.silent(kserve.delete(deployment))
+	s.Expect(kserve.delete(deployment).err).To(Succeed()) // The path guard warns, once it covers the namespace.
 	s.warned(kserve.delete(m.service), "its routes have the same owner")
 	s.warned(kserve.delete(m.pool), "its routes have the same owner")
 	s.held(m.service, m.pool)
