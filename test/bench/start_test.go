@@ -17,6 +17,7 @@ import (
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/internal/health"
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/kube"
 	"github.com/poolwarden/poolwarden/internal/names"
@@ -102,6 +103,7 @@ func (l *lab) adoptByHand(pool *inferencev1.InferencePool, picker *corev1.Servic
 	known.Put(summary, service)
 	poolUsage.Status = status.PoolUsage(&known, status.Facts{
 		Pool: summary, Usage: u, Endpoints: &v1alpha1.EndpointCounts{}, Shadow: status.Shadow(summary, nil),
+		Health: new(health.State).Facts(),
 	}, nil)
 	return errors.Join(l.client.Create(l.ctx, shadow.Desired(summary, poolUsage.UID)), l.client.Status().Update(l.ctx, poolUsage))
 }
