@@ -49,7 +49,7 @@ verify: ## Model-check the release protocol. It needs spin and a C compiler.
 	@test/model/verify.sh
 
 .PHONY: bench
-bench: tools ## Measure poolwarden against its peers, in about 9 minutes. ONLY=Release runs a part.
+bench: tools ## Measure poolwarden against its peers, in about 20 minutes. ONLY=Release runs a part.
 	go test -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x -timeout 60m -v ./test/bench
 
 .PHONY: tools
