@@ -62,8 +62,6 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 	if c.env, err = newEnvironment(ctx, c.Dir, options); err != nil {
 		return err
 	}
-	// In a directory of envtest's own, the certificates would not outlast a restart.
-	c.env.ControlPlane.APIServer.CertDir = c.Dir
 	if c.Config, err = c.env.Start(); err != nil {
 		return fmt.Errorf("starting the control plane: %w", err)
 	}
@@ -93,16 +91,10 @@ func newEnvironment(ctx context.Context, dir string, options Options) (*envtest.
 		ControlPlaneStopTimeout:  time.Minute,
 		ControlPlane: envtest.ControlPlane{
 			Etcd:        &envtest.Etcd{Path: etcd},
-			APIServer:   &envtest.APIServer{Path: apiServer},
+			APIServer:   newAPIServer(apiServer, dir),
 			KubectlPath: kubectl,
 		},
 	}
-	env.ControlPlane.APIServer.Configure().
-		Set("advertise-address", "127.0.0.1").
-		Set("endpoint-reconciler-type", "none").
-		Set("shutdown-watch-termination-grace-period", "1s").
-		// The API server dials a webhook's cluster IP: keep even those on loopback.
-		Set("service-cluster-ip-range", "127.16.0.0/16")
 	if options.CRDs == nil {
 		options.CRDs = []string{"inferencepools", "httproutes", "grpcroutes", "referencegrants", "gateways"}
 	}

@@ -24,18 +24,23 @@ func (c call) String() string {
 }
 
 var (
-	watched = []resource{pools, services, httpRoutes, grpcRoutes, tlsRoutes, grants, namespaces, poolUsages, crds, podSlices, pods}
-	reads   = []call{
+	watched = []resource{
+		pools, services, httpRoutes, grpcRoutes, tlsRoutes, grants, namespaces, poolUsages, crds, podSlices, pods,
+		gateways, deployments, statefulSets, secrets, validatingConfigs, mutatingConfigs,
+	}
+	reads = []call{
 		{"list", httpRoutes, ""}, {"list", grpcRoutes, ""}, {"list", tlsRoutes, ""}, {"list", grants, ""}, {"list", pools, ""},
 		{"get", httpRoutes, ""}, {"get", grpcRoutes, ""}, {"get", tlsRoutes, ""}, {"get", grants, ""}, {"get", pools, ""},
 		{"get", namespaces, ""}, {"get", crds, ""}, {"get", services, ""},
+		{"get", gateways, ""}, {"get", deployments, ""}, {"get", statefulSets, ""},
 	}
-	// writes are all that the operator makes, but for those to its own Lease, Secret and webhook configurations.
+	ownReads = []call{{"get", secrets, ""}, {"get", validatingConfigs, ""}, {"get", mutatingConfigs, ""}}
+	// writes are all that the operator makes in the course of a history. Its other writes follow only on tampering.
 	writes = []call{
 		{"patch", pools, ""}, {"patch", pools, "status"},
 		{"patch", services, ""}, {"patch", services, "status"}, {"apply", services, ""}, {"delete", services, ""},
 		{"create", poolUsages, ""}, {"update", poolUsages, "status"}, {"delete", poolUsages, ""},
-		{"create", "events", ""}, {"patch", "events", ""},
+		{"create", "events", ""}, {"patch", "events", ""}, {"patch", validatingConfigs, ""},
 	}
 )
 
@@ -87,8 +92,10 @@ func (a disturb) kind() string {
 		return "watch expired: " + string(a.Call.Resource)
 	case slices.Contains(reads, a.Call):
 		return "read: " + string(a.Effect)
-	default:
+	case slices.Contains(writes, a.Call):
 		return "write: " + string(a.Effect)
+	default:
+		return "disturbed: " + a.Call.String()
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
@@ -41,10 +40,6 @@ func TestMain(m *testing.M) {
 			return nil, err
 		}
 		shared = stage{cluster: cluster, owner: *metav1.NewControllerRef(node, corev1.SchemeGroupVersion.WithKind("Node"))}
-		system := cluster.As("system:serviceaccount:default:owner", "system:masters")
-		if shared.system, err = client.NewWithWatch(system, client.Options{Scheme: cluster.Client.Scheme(), Mapper: cluster.Client.RESTMapper()}); err != nil {
-			return nil, err
-		}
 		if shared.etcd, err = etcd.New(etcd.Config{Endpoints: []string{cluster.EtcdURL()}}); err != nil {
 			return nil, err
 		}
@@ -63,14 +58,18 @@ var (
 		{Webhooks: true, Shadows: "never", PoolStatus: "in-use"},
 		{Webhooks: false, Shadows: "in-use", PoolStatus: "in-use"},
 		{Webhooks: true, Shadows: "always", PoolStatus: "held"},
-		{Webhooks: false, Shadows: "always", PoolStatus: "never"},
+		{Webhooks: true, Shadows: "in-use", PoolStatus: "never", TwoServers: true},
+		{Webhooks: false, Shadows: "always", PoolStatus: "never", TwoServers: true},
+		{Webhooks: true, Shadows: "never", PoolStatus: "held"},
 	}
 	slowFaults = [][]fault{
-		{revoke{httpRoutes}, reinstall{grpcRoutes}},
-		{freezeLeader{}, revoke{grants}},
-		{restartAPIServer{}, revoke{tlsRoutes}},
-		{reinstall{pools}, revoke{grpcRoutes}},
-		{revoke{pools}, reinstall{httpRoutes}},
+		{revoke{httpRoutes}, reinstall{grpcRoutes}, tamper{deleteSecret, answer500}},
+		{freezeLeader{}, revoke{grants}, loseLease{Taken: true}, loseLease{Taken: false}},
+		{restartAPIServer{}, revoke{tlsRoutes}, tamper{emptyPaths, dropAfter}},
+		{reinstall{pools}, revoke{grpcRoutes}, tamper{spoilSecret, landLate}},
+		{revoke{pools}, reinstall{httpRoutes}, tamper{distrustValidating, failAfter}},
+		{reinstall{gateways}, tamper{distrustMutating, killAfter}, tamper{deleteSecret, killAfter}},
+		{deleteLease{}, tamper{spoilSecret, killAfter}, tamper{deletePaths, answer429}, tamper{distrustMutating, answer503}},
 	}
 )
 
@@ -79,7 +78,8 @@ func everyFault() []fault {
 	all := append(slices.Concat(slowFaults...), strip{At: place{pools, 0, "p0"}}, wipeStatus{At: place{poolUsages, 0, "p0"}})
 	for _, kind := range watched {
 		all = append(all, cutWatch{kind, false}, cutWatch{kind, true})
-		if kind != crds { // which a reinstall delays
+		// A delay counts only if the journal sees a change meanwhile. It does not follow the operator's own objects, and a reinstall delays CRDs.
+		if !slices.Contains([]resource{crds, secrets, validatingConfigs, mutatingConfigs}, kind) {
 			all = append(all, delayWatch{kind, lag})
 		}
 	}
@@ -117,6 +117,9 @@ func TestHistories(t *testing.T) {
 	if *operationsFlag == 0 && *faultsFlag == 0 {
 		for range 2 {
 			playNext(histories(flagSets[seed%len(flagSets)], shortHistory))
+		}
+		if counts.cuts == 0 || counts.verdicts == 0 {
+			t.Errorf("the guards of a path were not put to the test: %s", counts)
 		}
 		return
 	}

@@ -16,10 +16,12 @@ import (
 // lanes is the number of clients that work at once. Each has a namespace of its own, and reaches into the next.
 const lanes = 8
 
-// settings are the operator's flags.
+// settings are the operator's flags, and the shape of the cluster.
 type settings struct {
 	Webhooks            bool
 	Shadows, PoolStatus string
+	// TwoServers has the operator and the clients take turns between two API servers on the one etcd.
+	TwoServers bool
 }
 
 // history is a list of steps. Those of one lane run in order, and the lanes race.
@@ -115,7 +117,7 @@ func (d dice) choose(choices ...choice) []action {
 }
 
 func (d dice) episode() []action {
-	return d.choose(choice{84, d.operation}, choice{8, d.fault}, choice{8, d.plot})
+	return d.choose(choice{56, d.operation}, choice{28, d.siteOperation}, choice{10, d.fault}, choice{6, d.plot})
 }
 
 func (d dice) operation() []action {
@@ -125,6 +127,12 @@ func (d dice) operation() []action {
 		one(30, d.route),
 		one(8, d.grant),
 		one(10, func() putPod { return putPod{d.object(pods), d.app(), !d.oneIn(3)} }),
+		one(16, func() putWorkload { return d.workload(d.object(d.workloadKind())) }),
+		one(6, func() putGateway { return putGateway{d.object(gateways), !d.oneIn(3)} }),
+		one(10, func() remove { return d.remove(d.object(pick(d, linkKinds...))) }),
+		one(3, func() annotate {
+			return annotate{d.object(pick(d, linkKinds...)), v1alpha1.ProtectionAnnotation, d.mode()}
+		}),
 		one(34, func() remove { return d.remove(d.target()) }),
 		one(26, func() remove { return d.remove(d.object(d.routeKind())) }),
 		one(8, func() remove { return d.remove(d.object(pick(d, grants, pods, poolUsages))) }),
@@ -145,6 +153,26 @@ func (d dice) operation() []action {
 	)
 }
 
+// siteOperation changes a link of a model that stands for the whole history.
+func (d dice) siteOperation() []action {
+	at := func(r resource) place {
+		object := d.object(r)
+		object.Lane = site(object.Lane)
+		return object
+	}
+	return d.choose(
+		one(12, func() putWorkload { return d.workload(at(d.workloadKind())) }),
+		one(4, func() putGateway { return putGateway{at(gateways), !d.oneIn(4)} }),
+		one(4, func() putGrant { return visitorGrant(at(grants)) }),
+		one(16, func() remove { return d.remove(at(pick(d, linkKinds...))) }),
+		one(3, func() scale { return scale{at(d.workloadKind()), d.oneIn(2), d.oneIn(3)} }),
+	)
+}
+
+func (d dice) workload(at place) putWorkload {
+	return putWorkload{at, d.app(), !d.oneIn(4), pick(d, alone, alone, alone, underOwner)}
+}
+
 // object draws from few names, so that steps meet. Now and then it is the next lane's, so that they race.
 func (d dice) object(r resource) place {
 	at := d.own(r)
@@ -162,15 +190,16 @@ func (d dice) own(r resource) place {
 	return place{r, d.lane, pick(d, names...)}
 }
 
-func (d dice) next() int           { return (d.lane + 1) % lanes }
-func (d dice) previous() int       { return (d.lane + lanes - 1) % lanes }
-func (d dice) target() place       { return d.object(pick(d, pools, pools, services)) }
-func (d dice) routeKind() resource { return pick(d, routeKinds...) }
-func (d dice) app() string         { return pick(d, "a", "b") }
-func (d dice) stack() stack        { return pick(d, alone, alone, alone, inRelease, underOwner) }
+func (d dice) next() int              { return (d.lane + 1) % lanes }
+func (d dice) previous() int          { return (d.lane + lanes - 1) % lanes }
+func (d dice) target() place          { return d.object(pick(d, pools, pools, services)) }
+func (d dice) routeKind() resource    { return pick(d, routeKinds...) }
+func (d dice) workloadKind() resource { return pick(d, workloadKinds...) }
+func (d dice) app() string            { return pick(d, "a", "b") }
+func (d dice) stack() stack           { return pick(d, alone, alone, alone, inRelease, underOwner) }
 
 func (d dice) mode() string {
-	return pick(d, "", "", "", "refuse", "hold", "hold", "hold", " Hold", "none", "NONE ", "nonsense")
+	return pick(d, "", "", "", "strict", "strict", "Strict ", "refuse", "hold", "hold", "hold", " Hold", "none", "NONE ", "nonsense")
 }
 
 func (d dice) pool(at place) putPool {
@@ -179,6 +208,9 @@ func (d dice) pool(at place) putPool {
 
 func (d dice) route() putRoute {
 	route := putRoute{At: d.object(d.routeKind()), Stack: d.stack()}
+	if !d.oneIn(4) {
+		route.Parents = slices.Compact([]place{d.object(gateways), d.object(gateways)})
+	}
 	if d.oneIn(12) {
 		pool := d.own(pools)
 		pool.Lane = route.At.Lane
@@ -214,6 +246,7 @@ func (d dice) fault() []action {
 		one(4, func() cutWatch { return cutWatch{pick(d, watched...), d.oneIn(2)} }),
 		one(10, func() disturb { return disturb{pick(d, reads...), pick(d, readEffects...), 1 + d.roll(3)} }),
 		one(12, func() disturb { return disturb{pick(d, writes...), pick(d, writeEffects...), 1 + d.roll(3)} }),
+		one(1, func() disturb { return disturb{pick(d, ownReads...), pick(d, readEffects...), 1} }),
 		one(1, func() disturb { return disturb{pick(d, writes...), pick(d, killBefore, killAfter), 1} }),
 	)
 }

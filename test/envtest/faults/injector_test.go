@@ -121,7 +121,7 @@ func (in *injector) spring(request controlplane.Request, c call) *trap {
 	if request.DryRun {
 		return nil // The operator's probe of its webhooks must not use up a trap that is meant for a write.
 	}
-	if request.IsWrite() && request.Resource != "leases" {
+	if request.IsWrite() && c.Resource != leases {
 		in.writes = append(in.writes, request)
 	}
 	key := client.ObjectKey{Namespace: request.Namespace, Name: request.Name}

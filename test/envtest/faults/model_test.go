@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,7 +37,7 @@ func (w *world) mode(object client.Object) v1alpha1.Mode {
 	if namespace := w.get(namespaces, "", object.GetNamespace()); !set && namespace != nil {
 		value = namespace.GetAnnotations()[v1alpha1.ProtectionAnnotation]
 	}
-	if mode := v1alpha1.Mode(strings.ToLower(strings.TrimSpace(value))); mode == v1alpha1.ModeHold || mode == v1alpha1.ModeNone {
+	if mode := v1alpha1.Mode(strings.ToLower(strings.TrimSpace(value))); mode == v1alpha1.ModeStrict || mode == v1alpha1.ModeHold || mode == v1alpha1.ModeNone {
 		return mode
 	}
 	return v1alpha1.ModeRefuse
@@ -94,8 +95,7 @@ func (w *world) routeClaims(group gatewayv1.Group, kind gatewayv1.Kind, target, 
 		}
 		for key, route := range w.objects[r] {
 			names := slices.ContainsFunc(backendsOf(route), func(ref gatewayv1.BackendObjectReference) bool {
-				return ptr.Deref(ref.Group, "") == group && ptr.Deref(ref.Kind, "Service") == kind && string(ref.Name) == target.GetName() &&
-					string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(key.Namespace))) == target.GetNamespace()
+				return ptr.Deref(ref.Group, "") == group && ptr.Deref(ref.Kind, "Service") == kind && keyOf(route, ref) == client.ObjectKeyFromObject(target)
 			})
 			owners := route.GetOwnerReferences()
 			goesWithTarget := len(owners) == 1 && owners[0].UID == used.GetUID() && !carries(used, metav1.FinalizerOrphanDependents)
@@ -107,20 +107,27 @@ func (w *world) routeClaims(group gatewayv1.Group, kind gatewayv1.Kind, target, 
 				found = append(found, byRoute)
 				continue
 			}
-			for _, grant := range in[*gatewayv1.ReferenceGrant](w, grants, target.GetNamespace()) {
-				from := slices.Contains(grant.Spec.From, gatewayv1.ReferenceGrantFrom{
-					Group: gatewayv1.GroupName, Kind: gatewayv1.Kind(byRoute.by), Namespace: gatewayv1.Namespace(key.Namespace),
-				})
-				if from && slices.ContainsFunc(grant.Spec.To, func(to gatewayv1.ReferenceGrantTo) bool {
-					return to.Group == group && to.Kind == kind && (to.Name == nil || string(*to.Name) == target.GetName())
-				}) {
-					byRoute.grant = fmt.Sprint(grant.UID, grant.Generation)
-					found = append(found, byRoute)
-				}
+			for _, grant := range w.grantsFor(r, route, group, kind, client.ObjectKeyFromObject(target)) {
+				byRoute.grant = fmt.Sprint(grant.UID, grant.Generation)
+				found = append(found, byRoute)
 			}
 		}
 	}
 	return found
+}
+
+// grantsFor returns the grants that let a route name a target in another namespace.
+func (w *world) grantsFor(r resource, route client.Object, group gatewayv1.Group, kind gatewayv1.Kind, target client.ObjectKey) []*gatewayv1.ReferenceGrant {
+	from := gatewayv1.ReferenceGrantFrom{Group: gatewayv1.GroupName, Kind: gatewayv1.Kind(kinds[r].name), Namespace: gatewayv1.Namespace(route.GetNamespace())}
+	return slices.DeleteFunc(in[*gatewayv1.ReferenceGrant](w, grants, target.Namespace), func(grant *gatewayv1.ReferenceGrant) bool {
+		return !slices.Contains(grant.Spec.From, from) || !slices.ContainsFunc(grant.Spec.To, func(to gatewayv1.ReferenceGrantTo) bool {
+			return to.Group == group && to.Kind == kind && (to.Name == nil || string(*to.Name) == target.Name)
+		})
+	})
+}
+
+func keyOf(route client.Object, ref gatewayv1.BackendObjectReference) client.ObjectKey {
+	return client.ObjectKey{Namespace: string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(route.GetNamespace()))), Name: string(ref.Name)}
 }
 
 // backendsOf returns the backends of a route's rules, and of the filters on its rules and backends.
@@ -167,12 +174,12 @@ type timeline []*world
 
 // since returns the worlds from the one that was current at a revision.
 func (t timeline) since(revision int64) timeline {
-	i := len(t) - 1
-	for i > 0 && t[i].revision > revision {
-		i--
-	}
-	return t[i:]
+	later := sort.Search(len(t), func(i int) bool { return t[i].revision > revision })
+	return t[max(0, later-1):]
 }
+
+// until returns the worlds up to the one that was current at a revision.
+func (t timeline) until(revision int64) timeline { return t[:len(t)-len(t.since(revision))+1] }
 
 func (t timeline) always(holds func(*world) bool) bool {
 	return !slices.ContainsFunc(t, func(w *world) bool { return !holds(w) })

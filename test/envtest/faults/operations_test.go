@@ -97,7 +97,7 @@ func (a putPod) do(ctx context.Context, r *run) error {
 	pod := object.(*corev1.Pod)
 	wanted.Status.QOSClass = pod.Status.QOSClass
 	pod.Status = wanted.Status
-	return r.update(ctx, pod, func() error { return r.cluster.Client.Status().Update(ctx, pod) })
+	return r.update(ctx, pod, func(ctx context.Context) error { return r.person.Status().Update(ctx, pod) })
 }
 
 // putGrant lets the routes of From's kind and namespace use To, or all of its kind if it has no name.
@@ -171,8 +171,8 @@ func (a strip) do(ctx context.Context, r *run) error {
 	if a.Force {
 		setAnnotation(object, v1alpha1.ProtectionAnnotation, string(v1alpha1.ModeNone))
 	}
-	return r.update(ctx, object, func() error {
-		err := r.cluster.Client.Update(ctx, object)
+	return r.update(ctx, object, func(ctx context.Context) error {
+		err := r.person.Update(ctx, object)
 		if err == nil && protected {
 			r.tally.fault(a)
 		}
@@ -205,8 +205,8 @@ func (a wipeStatus) do(ctx context.Context, r *run) error {
 			object.Status.Parents = []inferencev1.ParentStatus{{ControllerName: "example.com/gateway", ParentRef: inferencev1.ParentReference{Name: otherGateway}}}
 		}
 	}
-	return r.update(ctx, object, func() error {
-		err := r.cluster.Client.Status().Update(ctx, object)
+	return r.update(ctx, object, func(ctx context.Context) error {
+		err := r.person.Status().Update(ctx, object)
 		if err == nil && published {
 			r.tally.fault(a)
 		}
@@ -225,12 +225,8 @@ func (a remove) do(ctx context.Context, r *run) error {
 	if !found {
 		return nil
 	}
-	c := r.cluster.Client
-	if a.BySystem {
-		c = r.system
-	}
-	return r.send(ctx, object, request{bySystem: a.BySystem, orphaning: a.Propagation == metav1.DeletePropagationOrphan}, func() error {
-		return c.Delete(ctx, object, client.PropagationPolicy(a.Propagation), client.Preconditions{UID: new(object.GetUID())})
+	return r.send(ctx, object, request{bySystem: a.BySystem, orphaning: a.Propagation == metav1.DeletePropagationOrphan}, func(ctx context.Context) error {
+		return r.as(a.BySystem).Delete(ctx, object, client.PropagationPolicy(a.Propagation), client.Preconditions{UID: new(object.GetUID())})
 	})
 }
 
@@ -247,8 +243,8 @@ type clearRoutes struct{ Lane int }
 func (a clearRoutes) do(ctx context.Context, r *run) error {
 	for _, kind := range routeKinds {
 		route := r.object(place{kind, a.Lane, ""})
-		if err := r.send(ctx, route, request{}, func() error {
-			return r.cluster.Client.DeleteAllOf(ctx, route, client.InNamespace(route.GetNamespace()))
+		if err := r.send(ctx, route, request{}, func(ctx context.Context) error {
+			return r.person.DeleteAllOf(ctx, route, client.InNamespace(route.GetNamespace()))
 		}); err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ import (
 
 // slowly runs a fault that takes seconds beside the lanes, one at a time.
 func (r *run) slowly(f fault, strike func() error) error {
-	r.background.Go(func() error {
+	r.slowFaults.Go(func() error {
 		r.slow.Lock()
 		defer r.slow.Unlock()
 		r.tally.fault(f)
@@ -126,7 +126,10 @@ func (a reinstall) do(ctx context.Context, r *run) error {
 		if err := r.cluster.WaitForCRD(ctx, crd.Name); err != nil {
 			return err
 		}
-		return r.cluster.RestartControllerManager(ctx)
+		if err := r.cluster.RestartControllerManager(ctx); err != nil {
+			return err
+		}
+		return r.openSites(ctx)
 	})
 }
 

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"slices"
 	"time"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
@@ -12,7 +13,7 @@ func (d dice) plot() []action {
 	return d.choose(
 		choice{5, d.unseenUser}, choice{3, d.unseenGrant}, choice{3, d.missingGrant}, choice{3, d.movingRoute},
 		choice{4, d.overtakenWrite}, choice{2, d.unseenMode}, choice{2, d.quickUninstall}, choice{2, d.namespaceTeardown},
-		choice{3, d.unseenSecondUser}, choice{1, d.missedEvents}, choice{1, d.missedRepair},
+		choice{3, d.unseenSecondUser}, choice{1, d.missedEvents}, choice{1, d.missedRepair}, choice{6, d.unseenLoss}, choice{3, d.quickRetirement},
 	)
 }
 
@@ -31,7 +32,7 @@ func (d dice) protected() (steps []action, pool, target place) {
 		clearRoutes{d.lane},
 		putService{picker, d.app(), alone},
 		putPool{pool, picker.Name, d.app(), 1, alone},
-		annotate{target, v1alpha1.ProtectionAnnotation, pick(d, "hold", "hold", "refuse")},
+		annotate{target, v1alpha1.ProtectionAnnotation, pick(d, "hold", "hold", "hold", "hold", "refuse", "strict")},
 		awaitFinalizer{target},
 	}, pool, target
 }
@@ -114,10 +115,41 @@ func (d dice) quickUninstall() []action {
 	return append(steps, routeTo(route, pool), pause{reaction / 2}, delayWatch{route.Resource, lag}, d.remove(route), d.remove(target))
 }
 
+// unseenLoss deletes both of two objects that hold one link of a site, while the cache shows the first still there.
+func (d dice) unseenLoss() []action {
+	kind, app := pick(d, linkKinds...), d.app()
+	var puts, removals []action
+	for _, name := range []string{"x0", "x1"} {
+		at := place{kind, site(d.lane), name}
+		switch kind {
+		case gateways:
+			puts = append(puts, putGateway{at, true})
+		case grants:
+			puts = append(puts, visitorGrant(at))
+		default:
+			puts = append(puts, putWorkload{at, app, true, alone})
+		}
+		removals = append(removals, d.remove(at))
+	}
+	return slices.Concat(puts, []action{pause{reaction / 2}, delayWatch{kind, lag}}, removals)
+}
+
+// quickRetirement deletes a strict model's workload and Gateway right after its route, which the cache still shows.
+func (d dice) quickRetirement() []action {
+	pool, servers, gateway := d.own(pools), d.own(d.workloadKind()), d.own(gateways)
+	route := routeTo(d.own(pick(d, httpRoutes, grpcRoutes)), pool)
+	route.Parents = []place{gateway}
+	return []action{
+		annotate{place{namespaces, d.lane, ""}, v1alpha1.ProtectionAnnotation, "strict"},
+		putWorkload{servers, "a", true, alone}, putGateway{gateway, true}, putPool{pool, "", "a", 1, alone}, route,
+		pause{reaction}, delayWatch{route.At.Resource, lag}, clearRoutes{d.lane}, d.remove(servers), d.remove(gateway),
+	}
+}
+
 // missedEvents makes changes that a cache learns of only from a new list. The
 // lane then moves on, so that no later event mends what the operator missed.
 func (d dice) missedEvents() []action {
-	kind := pick(d, pools, services, httpRoutes, grpcRoutes, tlsRoutes, grants, poolUsages)
+	kind := pick(d, pools, services, httpRoutes, grpcRoutes, tlsRoutes, grants, poolUsages, gateways, deployments)
 	steps := []action{delayWatch{kind, lag}}
 	for range 8 {
 		steps = append(steps, d.operation()...)

@@ -37,6 +37,8 @@ type replicas struct {
 
 	// outages is odd while the operator or the API server is out.
 	outages atomic.Int64
+	// tamperings is odd while the API server may lack what it takes to call the webhooks.
+	tamperings atomic.Int64
 	// mu is held for the length of an outage, and guards the rest.
 	mu       sync.Mutex
 	current  *controlplane.Operator
@@ -56,10 +58,11 @@ func (f *replicas) up() bool { return f.outages.Load()%2 == 0 }
 
 // watchWebhooks returns a function that says whether the webhooks have been there to answer ever since.
 func (f *replicas) watchWebhooks() func() bool {
-	started, outages := time.Now(), f.outages.Load()
+	started, outages, tamperings := time.Now(), f.outages.Load(), f.tamperings.Load()
 	return func() bool {
-		const wellWithinTimeout = 5 * time.Second
-		return f.webhooks && !f.shortLease && outages%2 == 0 && outages == f.outages.Load() && time.Since(started) < wellWithinTimeout
+		const shortestTimeout = 3 * time.Second
+		unbroken := outages%2 == 0 && outages == f.outages.Load() && tamperings%2 == 0 && tamperings == f.tamperings.Load()
+		return f.webhooks && !f.shortLease && unbroken && time.Since(started) < shortestTimeout
 	}
 }
 
@@ -184,9 +187,31 @@ func (f *replicas) freeze(ctx context.Context) error {
 	}
 	time.Sleep(time.Second)
 	first.Signal(syscall.SIGCONT)
+	return awaitResignation(first)
+}
+
+// depose has the leader lose its Lease in some way, after which it must stop. Another then starts.
+func (f *replicas) depose(ctx context.Context, lose func() (undo func(), err error)) error {
+	return f.outage(func() error {
+		if err := f.awaitLeaderOtherThan(ctx, ""); err != nil {
+			return err
+		}
+		undo, err := lose()
+		if err != nil {
+			return err
+		}
+		err = awaitResignation(f.current)
+		if undo(); err != nil {
+			return err
+		}
+		return patiently(ctx, "a new operator", func() error { return f.start(ctx) })
+	})
+}
+
+func awaitResignation(deposed *controlplane.Operator) error {
 	select {
-	case <-first.Exited():
-		return checkExit(first)
+	case <-deposed.Exited():
+		return checkExit(deposed)
 	case <-time.After(patience):
 		return &violation{"two leaders", "a replica ran on without the Lease"}
 	}

@@ -34,6 +34,8 @@ type putRoute struct {
 	At       place
 	Backends []backend
 	Stack    stack
+	// Parents are Gateways. A TLSRoute gets none, since the operator's flags do not say where they are.
+	Parents []place
 }
 
 func (a putRoute) do(ctx context.Context, r *run) error {
@@ -42,11 +44,15 @@ func (a putRoute) do(ctx context.Context, r *run) error {
 		for _, b := range a.Backends {
 			rules = append(rules, b.rule(fixture.Backend(r.object(b.To)), a.At.Resource))
 		}
+		var parents []gatewayv1.ParentReference
+		for _, parent := range a.Parents {
+			parents = append(parents, gatewayv1.ParentReference{Namespace: new(gatewayv1.Namespace(r.namespace(parent.Lane))), Name: gatewayv1.ObjectName(parent.Name)})
+		}
 		switch route := object.(type) {
 		case *gatewayv1.HTTPRoute:
-			route.Spec.Rules = rules
+			route.Spec.ParentRefs, route.Spec.Rules = parents, rules
 		case *gatewayv1.GRPCRoute:
-			route.Spec.Rules = grpcRules(rules)
+			route.Spec.ParentRefs, route.Spec.Rules = parents, grpcRules(rules)
 		case *gatewayv1.TLSRoute:
 			// It has one rule, and no filters.
 			route.Spec.Hostnames, route.Spec.Rules = []gatewayv1.Hostname{"chat.example.com"}, make([]gatewayv1.TLSRouteRule, 1)

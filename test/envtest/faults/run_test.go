@@ -32,8 +32,6 @@ const (
 type stage struct {
 	cluster *controlplane.Cluster
 	etcd    *etcd.Client
-	// system acts as a service account.
-	system client.WithWatch
 	// owner stands for a controller's object that owns pools, Services and routes.
 	owner metav1.OwnerReference
 }
@@ -42,41 +40,44 @@ type stage struct {
 type run struct {
 	*stage
 	settings
+	*apiServers
 
 	journal  *journal
 	proxy    *controlplane.Proxy
 	injector *injector
 	replicas *replicas
 	tally    *tally
-	// background has the faults that are under way, of which one may hold slow.
-	background errgroup.Group
-	slow       sync.Mutex
+	// background and slowFaults have the faults that are under way. A slow one holds slow.
+	background, slowFaults errgroup.Group
+	slow                   sync.Mutex
 
-	mu       sync.Mutex
-	homes    [lanes]string
-	opened   []string
-	requests []request
+	mu sync.Mutex
+	// homes has the namespace of each lane, and then that of each site.
+	homes        [lanes + sites]string
+	opened       []string
+	requests     []request
+	guardedSince map[string]int64
 }
 
 // play runs a history and judges it. The error is a *violation if the operator is to blame.
 func (s *stage) play(ctx context.Context, h history, counts *tally, logDir string) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{stage: s, settings: h.settings, tally: counts}
+	r := &run{stage: s, settings: h.settings, tally: counts, guardedSince: map[string]int64{}}
 	defer func() { err = errors.Join(err, r.close(ctx)) }()
 	if err := r.open(ctx, h, logDir); err != nil {
 		return err
 	}
 	// Safety is judged after each phase, since to wait for rest after a breach can take long.
 	for _, phase := range []func(context.Context) error{
-		func(ctx context.Context) error { return r.perform(ctx, h.steps) }, r.settle, r.staysQuiet, r.tearDown,
+		func(ctx context.Context) error { return r.perform(ctx, h.steps) }, r.settle, r.checkVerdicts, r.staysQuiet, r.tearDown,
 	} {
 		phaseErr := phase(ctx)
 		worlds, err := r.journal.all(ctx)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(safety{r.Webhooks, r.requests}.check(worlds), r.replicas.checkLogs(), phaseErr); err != nil {
+		if err := errors.Join(safety{r.Webhooks, r.requests, r.guardedSince}.check(worlds), r.replicas.checkLogs(), phaseErr); err != nil {
 			return err
 		}
 	}
@@ -87,18 +88,23 @@ func (r *run) open(ctx context.Context, h history, logDir string) (err error) {
 	if r.journal, err = openJournal(ctx, r.etcd); err != nil {
 		return err
 	}
+	if r.apiServers, err = openAPIServers(r.cluster, h.TwoServers); err != nil {
+		return err
+	}
 	account, err := r.cluster.ServiceAccount(ctx, names.DefaultNamespace, names.ServiceAccount)
 	if err != nil {
 		return err
 	}
-	if r.proxy, err = controlplane.NewProxy(account); err != nil {
+	if r.proxy, err = controlplane.NewProxy(controlplane.Balanced(account, r.hosts...)); err != nil {
 		return err
 	}
 	r.injector = &injector{tally: r.tally, watches: map[*openWatch]bool{}, kill: func() bool { return r.replicas.kill(ctx, r.background.Go) }}
 	r.proxy.Intercept(r.injector.intercept)
 
 	// An operator that lost its Lease would start afresh, and that would hide a missed event.
-	shortLease := slices.ContainsFunc(h.steps, func(s step) bool { return s.action == freezeLeader{} })
+	shortLease := slices.ContainsFunc(h.steps, func(s step) bool {
+		return s.action == freezeLeader{} || s.action == loseLease{true} || s.action == loseLease{false}
+	})
 	r.replicas = &replicas{cluster: r.cluster, logDir: logDir, webhooks: h.Webhooks, shortLease: shortLease, options: controlplane.OperatorOptions{
 		Config: r.proxy.Config,
 		Args: []string{
@@ -123,7 +129,7 @@ func (r *run) open(ctx context.Context, h history, logDir string) (err error) {
 			return err
 		}
 	}
-	return nil
+	return r.openSites(ctx)
 }
 
 // close leaves the cluster fit for another history, also after a failure.
@@ -134,16 +140,20 @@ func (r *run) close(ctx context.Context) error {
 	if r.proxy != nil {
 		r.proxy.Close()
 	}
-	return errors.Join(r.cluster.RemoveWebhooks(ctx), r.deleteNamespaces(ctx))
+	err := r.cluster.RemoveWebhooks(ctx)
+	if r.apiServers != nil {
+		err = errors.Join(err, r.stopSecond())
+	}
+	for _, name := range r.opened {
+		err = errors.Join(err, patiently(ctx, "the webhooks to go", func() error { return r.deleteNamespace(ctx, name) }))
+	}
+	return err
 }
 
-func (r *run) deleteNamespaces(ctx context.Context) error {
-	for _, name := range r.opened {
-		if err := r.cluster.Client.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-	}
-	return nil
+func (r *run) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
 }
 
 func (r *run) namespace(lane int) string {
@@ -157,9 +167,7 @@ func (r *run) openNamespace(ctx context.Context, lane int) error {
 	if err := r.cluster.Client.Create(ctx, namespace); err != nil {
 		return err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.homes[lane], r.opened = namespace.Name, append(r.opened, namespace.Name)
+	r.locked(func() { r.homes[lane], r.opened = namespace.Name, append(r.opened, namespace.Name) })
 	return nil
 }
 
@@ -181,7 +189,8 @@ func (r *run) perform(ctx context.Context, steps []step) error {
 			return nil
 		})
 	}
-	err := clients.Wait()
+	// The slow faults set traps of their own, and a trap that kills starts an operator in the background.
+	err := errors.Join(clients.Wait(), r.slowFaults.Wait())
 	r.injector.disarm()
 	return errors.Join(err, r.background.Wait())
 }
@@ -237,14 +246,6 @@ func (r *run) staysQuiet(ctx context.Context) error {
 	return nil
 }
 
-// tearDown deletes every namespace, each of which must finish.
-func (r *run) tearDown(ctx context.Context) error {
-	if err := r.deleteNamespaces(ctx); err != nil {
-		return err
-	}
-	return r.settle(ctx)
-}
-
 // finishOthers removes the other controller's finalizer from some objects.
 func (r *run) finishOthers(ctx context.Context, which func(resource, client.Object) bool) error {
 	for kind, objects := range r.journal.latest().objects {
@@ -254,7 +255,7 @@ func (r *run) finishOthers(ctx context.Context, which func(resource, client.Obje
 			}
 			object := stored.DeepCopyObject().(client.Object)
 			controllerutil.RemoveFinalizer(object, otherFinalizer)
-			if err := r.update(ctx, object, func() error { return r.cluster.Client.Update(ctx, object) }); err != nil {
+			if err := r.update(ctx, object, func(ctx context.Context) error { return r.cluster.Client.Update(ctx, object) }); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -30,7 +31,7 @@ type violation struct{ property, detail string }
 
 func (v *violation) Error() string { return v.property + ": " + v.detail }
 
-// request is a PUT or a DELETE of the test's, on a pool or a Service.
+// request is a PUT or a DELETE of the test's.
 type request struct {
 	uid types.UID
 	// sent includes every write acknowledged before the request left, and answered includes its own.
@@ -46,30 +47,39 @@ type request struct {
 	guarded bool
 	// bySystem is a DELETE by a service account, and orphaning one that leaves the dependents.
 	bySystem, orphaning bool
-	// refused is a DELETE that was turned down because the object is in use.
-	refused bool
+	// refused is a DELETE that was turned down because the object is in use, and refusedAsCut a request that was because it would cut a route.
+	refused, refusedAsCut bool
+	// unjudged is a request that was admitted with the warning that its effect could not be told.
+	unjudged bool
 }
 
 // safety judges a history by its timeline and the requests that shaped it.
 type safety struct {
 	webhooks bool
 	requests []request
+	// guardedSince has the revision from which each site was seen to be guarded.
+	guardedSince map[string]int64
 }
 
 func (s safety) check(worlds timeline) error {
 	for i := 1; i < len(worlds); i++ {
 		c := worlds[i].change
-		if c.before == nil || c.resource != pools && c.resource != services {
-			continue
+		var rules []func(timeline, change) *violation
+		switch {
+		case c.before == nil:
+		case c.resource == pools || c.resource == services:
+			rules = append(rules, s.keepsFinalizer, s.refusesDelete, s.leavesOthersAlone)
+		case slices.Contains(linkKinds, c.resource):
+			rules = append(rules, s.refusesCut)
 		}
-		for _, rule := range []func(timeline, change) *violation{s.keepsFinalizer, s.refusesDelete, s.leavesOthersAlone} {
+		for _, rule := range rules {
 			if v := rule(worlds[:i], c); v != nil {
 				v.detail = fmt.Sprintf("revision %d, %s %s: %s\n%s", worlds[i].revision, c.resource, c.key, v.detail, worlds[:i+1].trace(c.key.Namespace))
 				return v
 			}
 		}
 	}
-	return s.refusesOnlyWhatIsUsed(worlds)
+	return cmp.Or(s.refusesOnlyWhatIsUsed(worlds), s.refusesOnlyOnAPath(worlds))
 }
 
 // keepsFinalizer is the guarantee. The finalizer stays while a claim stands that
@@ -98,24 +108,20 @@ func (s safety) keepsFinalizer(past timeline, c change) *violation {
 	return &violation{"early release", fmt.Sprintf("the finalizer went, but %v stood since revision %d", claims, from)}
 }
 
-// refusesDelete says that in refuse mode nothing in use gets a deletion
+// refusesDelete says that in strict and refuse nothing in use gets a deletion
 // timestamp, outside the teardowns that a refusal would wedge.
 func (s safety) refusesDelete(past timeline, c change) *violation {
-	if !s.webhooks || terminating(c.before) || c.after != nil && !terminating(c.after) {
+	if !s.webhooks || !c.deletes() {
 		return nil
 	}
-	// Any DELETE that was under way may be the one. With none, it was the namespace's or the CRD's.
-	last := past[len(past)-1]
-	from, bySystem := last.revision, false
-	for _, r := range s.requests {
-		if r.uid == c.before.GetUID() && r.version == "" && !r.refused && r.answered > last.revision {
-			from, bySystem = min(from, r.sent), bySystem || r.bySystem
-		}
+	from, bySystem := past[len(past)-1].revision, false
+	for _, r := range s.deletesBehind(past, c) {
+		from, bySystem = min(from, r.sent), bySystem || r.bySystem
 	}
 	window := past.since(from)
 	if !window.always(func(w *world) bool {
 		object := w.objects[c.resource][c.key]
-		return carries(object, v1alpha1.Finalizer) && w.mode(object) == v1alpha1.ModeRefuse && !w.closing(namespaces, c.key.Namespace)
+		return carries(object, v1alpha1.Finalizer) && slices.Contains([]v1alpha1.Mode{v1alpha1.ModeStrict, v1alpha1.ModeRefuse}, w.mode(object)) && !w.closing(namespaces, c.key.Namespace)
 	}) {
 		return nil
 	}
@@ -125,6 +131,22 @@ func (s safety) refusesDelete(past timeline, c change) *violation {
 		}
 	}
 	return nil
+}
+
+// deletes reports whether a write removes a live object, or gives it a deletion timestamp.
+func (c change) deletes() bool {
+	return !terminating(c.before) && (c.after == nil || terminating(c.after))
+}
+
+// deletesBehind returns the test's DELETEs that were under way, any of which may have made a change.
+// With none, it was the namespace's, the CRD's or the garbage collector's.
+func (s safety) deletesBehind(past timeline, c change) (found []request) {
+	for _, r := range s.requests {
+		if r.uid == c.before.GetUID() && r.version == "" && !r.refused && !r.refusedAsCut && r.answered > past[len(past)-1].revision {
+			found = append(found, r)
+		}
+	}
+	return found
 }
 
 func (w *world) tornDownTogether(c change, user claim, bySystem bool) bool {
@@ -162,13 +184,15 @@ func (s safety) refusesOnlyWhatIsUsed(worlds timeline) error {
 		if !r.refused {
 			continue
 		}
-		past := worlds[:len(worlds)-len(worlds.since(r.answered))+1]
+		past := worlds.until(r.answered)
 		window := past.since(r.sent)
 		target := window[0].find(r.uid)
 		if target == nil || r.orphaning && window[0].ownsRoute(target) {
 			continue
 		}
-		undisturbed := window[1:].always(func(w *world) bool { return w.change.resource == services || !w.change.bearsOn(target.GetNamespace()) })
+		undisturbed := window[1:].always(func(w *world) bool {
+			return slices.Contains([]resource{services, gateways, deployments, statefulSets}, w.change.resource) || !w.change.bearsOn(target.GetNamespace())
+		})
 		if undisturbed && (len(window.standing(target)) == 0 || window.always(func(w *world) bool { return w.admitsDelete(r.uid) })) {
 			return &violation{"wrong refusal", fmt.Sprintf("%s was not in use, or in a mode that admits the delete, from revision %d to %d\n%s",
 				client.ObjectKeyFromObject(target), r.sent, r.answered, past.trace(target.GetNamespace()))}
@@ -213,7 +237,7 @@ func (w *world) ownsRoute(owner client.Object) bool {
 }
 
 func (w *world) find(uid types.UID) client.Object {
-	for _, r := range []resource{pools, services} {
+	for _, r := range append([]resource{pools, services, namespaces}, linkKinds...) {
 		for _, object := range w.objects[r] {
 			if object.GetUID() == uid {
 				return object

@@ -13,17 +13,22 @@ import (
 type tally struct {
 	mu                 sync.Mutex
 	operations, denied int
-	faults             int
-	byKind             map[string]int
+	// cuts are those of the denied operations that would have cut a route, and verdicts the dry runs compared with the model at rest.
+	cuts, verdicts int
+	faults         int
+	byKind         map[string]int
 }
 
 func newTally() *tally { return &tally{byKind: map[string]int{}} }
 
-func (t *tally) operation(denied bool) {
+func (t *tally) operation(denied, asCut bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.operations++; denied {
 		t.denied++
+	}
+	if asCut {
+		t.cuts++
 	}
 }
 
@@ -40,7 +45,7 @@ func (t *tally) unseen(faults []fault) []fault {
 }
 
 func (t *tally) String() string {
-	return fmt.Sprintf("%d operations (%d denied), %d faults", t.operations, t.denied, t.faults)
+	return fmt.Sprintf("%d operations (%d denied, %d of them as cuts), %d faults, %d verdicts at rest", t.operations, t.denied, t.cuts, t.faults, t.verdicts)
 }
 
 func (t *tally) table() string {

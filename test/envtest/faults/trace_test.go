@@ -46,7 +46,15 @@ func (c change) String() string {
 	for _, ref := range backendsOf(c.after) {
 		words = append(words, fmt.Sprintf("to=%s/%s", ptr.Deref(ref.Namespace, "."), ref.Name))
 	}
+	for _, parent := range parentsOf(c.after) {
+		words = append(words, "parent="+parent.String())
+	}
+	if app := readyApp(c.after); app != "" {
+		words = append(words, "ready="+app)
+	}
 	switch object := c.after.(type) {
+	case *gatewayv1.Gateway:
+		words = append(words, fmt.Sprint("shared=", isShared(object)))
 	case *inferencev1.InferencePool:
 		words = append(words, "picker="+pickerOf(object))
 	case *gatewayv1.ReferenceGrant:

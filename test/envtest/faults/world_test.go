@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,10 +30,22 @@ const (
 	poolUsages resource = "poolusages"
 	pods       resource = "pods"
 	podSlices  resource = "endpointslices"
+
+	gateways     resource = "gateways"
+	deployments  resource = "deployments"
+	statefulSets resource = "statefulsets"
+
+	// The journal leaves out these, which are the operator's own.
+	leases            resource = "leases"
+	secrets           resource = "secrets"
+	validatingConfigs resource = "validatingwebhookconfigurations"
+	mutatingConfigs   resource = "mutatingwebhookconfigurations"
 )
 
 // The operator knows TLSRoutes only from its flags.
 var routeKinds = []resource{httpRoutes, grpcRoutes, tlsRoutes}
+
+var workloadKinds = []resource{deployments, statefulSets}
 
 var kinds = map[resource]struct {
 	name       string
@@ -50,6 +63,10 @@ var kinds = map[resource]struct {
 	poolUsages: {"PoolUsage", "poolwarden.dev/poolusages/", newOf[v1alpha1.PoolUsage]},
 	pods:       {"Pod", "pods/", newOf[corev1.Pod]},
 	podSlices:  {"EndpointSlice", "endpointslices/", newOf[discoveryv1.EndpointSlice]},
+
+	gateways:     {"Gateway", "gateway.networking.k8s.io/gateways/", newOf[gatewayv1.Gateway]},
+	deployments:  {"Deployment", "deployments/", newOf[appsv1.Deployment]},
+	statefulSets: {"StatefulSet", "statefulsets/", newOf[appsv1.StatefulSet]},
 }
 
 func newOf[T any, P interface {
@@ -59,7 +76,7 @@ func newOf[T any, P interface {
 	return P(new(T))
 }
 
-// group and crdName are for pools, routes and grants.
+// group and crdName are for pools, routes, grants and Gateways.
 func (r resource) group() string {
 	if r == pools {
 		return inferencev1.GroupName
