@@ -15,6 +15,8 @@ func newAPIServer(program, certDir string) *envtest.APIServer {
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
 		Set("shutdown-watch-termination-grace-period", "1s").
+		// By default the issuer is the server's own address, and so no other would accept its tokens.
+		Set("service-account-issuer", "https://kubernetes.default.svc").
 		// The API server dials a webhook's cluster IP: keep even those on loopback.
 		Set("service-cluster-ip-range", "127.16.0.0/16")
 	return server
