@@ -40,9 +40,10 @@ func ParseTarget(args []string, namespace string, allowed []*kinds.Kind) (kinds.
 // Targets returns the pools of a namespace and their picker Services as arguments, for completion.
 func (c *Cluster) Targets(ctx context.Context, namespace string) ([]string, error) {
 	var targets []kinds.Ref
-	_, err := c.Ask(ctx, func(view *View) {
+	_, err := c.Ask(ctx, func(view *View) error {
 		view.FallBack(namespace)
 		targets, _ = Managed(view, namespace)
+		return nil
 	})
 	var arguments []string
 	for _, target := range targets {

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -22,24 +23,26 @@ type View struct {
 }
 
 // Ask runs a pure question until it has read all that it needs, and returns what it could not read.
-func (c *Cluster) Ask(ctx context.Context, question func(*View)) (Gaps, error) {
+// Only the question's last error counts, because an earlier one may rest on what had not been read yet.
+func (c *Cluster) Ask(ctx context.Context, question func(*View) error) (Gaps, error) {
 	live := evidence.NewLive(c.Server, nil).View()
 	// The documented rights have list for all but these.
 	live.ListOnly = kinds.Where(func(kind *kinds.Kind) bool { return !kind.ClusterScoped && kind != kinds.GatewayKind })
 	live.Lacks = c.lacks
-	err := live.Ask(ctx, func() { question(&View{Graph: live, Settings: c.settings}) })
-	return GapsOf(live.Gaps()...), err
+	var questionErr error
+	readErr := live.Ask(ctx, func() { questionErr = question(&View{Graph: live, Settings: c.settings}) })
+	return GapsOf(live.Gaps()...), cmp.Or(readErr, questionErr)
 }
 
 // Inspect is Ask for a question that depends on the state of the operator.
-func (c *Cluster) Inspect(ctx context.Context, question func(*View)) (Gaps, error) {
+func (c *Cluster) Inspect(ctx context.Context, question func(*View) error) (Gaps, error) {
 	operator, err := c.findOperator(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return c.Ask(ctx, func(view *View) {
+	return c.Ask(ctx, func(view *View) error {
 		view.Operator = operator
-		question(view)
+		return question(view)
 	})
 }
 

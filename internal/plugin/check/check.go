@@ -32,10 +32,13 @@ func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal,
 		return err
 	}
 	if cluster == nil {
-		r.Findings = findings(&graph.Memory{}, in, offline)
+		r.Findings = findings(&graph.Memory{}, in, true)
 		return r.finish(terminal)
 	}
-	if r.Unreadable, err = cluster.Ask(ctx, func(view *plugin.View) { r.Findings = findings(view, in, func(*graph.Problem) {}) }); err != nil {
+	if r.Unreadable, err = cluster.Ask(ctx, func(view *plugin.View) error {
+		r.Findings = findings(view, in, false)
+		return nil
+	}); err != nil {
 		return err
 	}
 	return r.finish(terminal)
@@ -59,10 +62,12 @@ func (r *report) noteUnknownFields(entries []plugin.Entry) error {
 	return nil
 }
 
-func findings(before graph.Graph, in plugin.Input, reword func(*graph.Problem)) []finding {
+func findings(before graph.Graph, in plugin.Input, offline bool) []finding {
 	found := []finding{}
 	add := func(at manifest.Position, object kinds.Ref, problem graph.Problem) {
-		reword(&problem)
+		if offline {
+			rewordOffline(&problem)
+		}
 		found = append(found, finding{Position: at, Object: object, Reason: problem.Reason, Problem: problem.Message, Fix: problem.Fix})
 	}
 	for _, rejection := range in.Rejections {
@@ -84,7 +89,8 @@ func findings(before graph.Graph, in plugin.Input, reword func(*graph.Problem)) 
 	return found
 }
 
-// applied is a cluster after an apply, which does not undo a delete.
+// applied is a cluster after an apply, which does not undo a delete. Unlike
+// Overlay.Apply it reads only the objects that are referenced, so a check needs fewer rights.
 type applied struct{ *graph.Overlay }
 
 func (a applied) Get(ref kinds.Ref) (kinds.Node, error) {
@@ -94,8 +100,8 @@ func (a applied) Get(ref kinds.Ref) (kinds.Node, error) {
 	return a.Overlay.Get(ref)
 }
 
-// offline rewords an absence, since only the manifests were searched.
-func offline(problem *graph.Problem) {
+// rewordOffline claims no more about an absence than that it is not in the manifests.
+func rewordOffline(problem *graph.Problem) {
 	if problem.Reason == v1alpha1.ReasonNotGranted {
 		problem.Message = fmt.Sprintf("No ReferenceGrant in the manifests permits the reference to %s.", problem.Object)
 	} else if problem.Absent {

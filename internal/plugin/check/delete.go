@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,13 +42,13 @@ func RunDelete(ctx context.Context, cluster *plugin.Cluster, terminal output.Ter
 	}
 	checked := slices.DeleteFunc(slices.Clone(in.Entries), func(entry plugin.Entry) bool { return !inScope(entry.Kind) })
 	var t *teardown
-	var misplaced error
-	if _, err := cluster.Inspect(ctx, func(view *plugin.View) {
-		t, misplaced = tearDown(view, checked), manifests.CheckNamespace(view, checked)
+	if _, err := cluster.Inspect(ctx, func(view *plugin.View) error {
+		t = tearDown(view, checked)
 		t.addUninstall(checked)
 		t.addCutsByTheRest(in.Entries)
-	}); err != nil || misplaced != nil {
-		return cmp.Or(err, misplaced)
+		return manifests.CheckNamespace(view, checked)
+	}); err != nil {
+		return err
 	}
 	t.Objects, t.Checked, t.Notes = in.Total, len(checked), append(in.Notes, t.Notes...)
 	return t.finish(terminal)

@@ -55,9 +55,11 @@ func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal,
 		return err
 	}
 	var r *report
-	var unlisted error
-	if _, err := cluster.Inspect(ctx, func(view *plugin.View) { r, unlisted = find(view, in, namespace) }); err != nil || unlisted != nil {
-		return cmp.Or(err, unlisted)
+	if _, err := cluster.Inspect(ctx, func(view *plugin.View) (err error) {
+		r, err = find(view, in, namespace)
+		return err
+	}); err != nil {
+		return err
 	}
 	if err := terminal.Print(r); err != nil {
 		return err

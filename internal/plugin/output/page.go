@@ -13,7 +13,12 @@ import (
 )
 
 // Page collects lines of text. Nothing put in a line can start another.
-type Page struct{ strings.Builder }
+type Page struct {
+	strings.Builder
+
+	// Format is empty for plain text, or else a format that the verb writes itself.
+	Format Format
+}
 
 // Linef adds a line.
 func (p *Page) Linef(format string, args ...any) {

@@ -85,7 +85,7 @@ func (t Terminal) Print(r Report) (err error) {
 	case YAML:
 		text, err = toYAML(r)
 	default:
-		var p Page
+		p := Page{Format: t.Format}
 		r.WriteText(&p)
 		text = []byte(p.String())
 	}

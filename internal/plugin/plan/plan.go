@@ -41,16 +41,15 @@ func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal,
 		before := graph.Over(&graph.Memory{}).Apply(nodesOf(c.base.Entries)...)
 		r = c.judge(&plugin.View{Graph: before, Settings: settings, Operator: plugin.Operator{Namespace: settings.OperatorNamespace}}, true)
 	} else {
-		var misplaced error
-		gaps, err := cluster.Inspect(ctx, func(view *plugin.View) {
-			r, misplaced = c.judge(view, false), options.Base.CheckNamespace(view, c.base.Entries)
+		gaps, err := cluster.Inspect(ctx, func(view *plugin.View) error {
+			r = c.judge(view, false)
+			return options.Base.CheckNamespace(view, c.base.Entries)
 		})
-		if err := cmp.Or(err, misplaced); err != nil {
+		if err != nil {
 			return err
 		}
 		r.addGaps(gaps, c.pruned)
 	}
-	r.markdown = terminal.Format == output.Markdown
 	if err := terminal.Print(r); err != nil || len(r.Introduced) > 0 {
 		return cmp.Or(err, plugin.ErrFindings)
 	}

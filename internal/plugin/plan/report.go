@@ -35,8 +35,8 @@ type report struct {
 	// Notes do not change the exit code.
 	Notes []string `json:"notes,omitempty"`
 
-	offline, markdown bool
-	findings          map[findingKey]*finding
+	offline  bool
+	findings map[findingKey]*finding
 }
 
 // finding is one problem, with all that it bears on.

@@ -17,16 +17,15 @@ type section struct {
 }
 
 func (r *report) WriteText(p *output.Page) {
-	if r.markdown {
+	if p.Format == output.Markdown {
 		p.Linef("### poolwarden: %s", r.verdict())
-	} else {
-		p.Linef("%s", r.verdict())
-	}
-	for _, s := range r.sections() {
-		if r.markdown {
+		for _, s := range r.sections() {
 			s.writeMarkdown(p)
-			continue
 		}
+		return
+	}
+	p.Linef("%s", r.verdict())
+	for _, s := range r.sections() {
 		var lines []string
 		for _, item := range s.items {
 			lines = append(append(lines, item[0]), text.Indent(item[1:])...)

@@ -25,9 +25,11 @@ func (r *restoration) preflight(ctx context.Context) error {
 		return fmt.Errorf("other finalizers would keep it from going: %s. Wait for their controllers to remove them", strings.Join(others, ", "))
 	}
 	var unknown plugin.Gaps
-	var obstacle error
-	if _, err := r.cluster.Ask(ctx, func(view *plugin.View) { unknown, obstacle = checkNeighbors(view, target) }); err != nil || obstacle != nil {
-		return cmp.Or(err, obstacle)
+	if _, err := r.cluster.Ask(ctx, func(view *plugin.View) (err error) {
+		unknown, err = checkNeighbors(view, target)
+		return err
+	}); err != nil {
+		return err
 	}
 	for _, gap := range unknown {
 		r.terminal.Notef("Warning: any that it owns will be garbage collected: %s", gap)

@@ -2,7 +2,6 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,9 +38,10 @@ type item struct {
 // Run lists the pools and picker Services of a namespace, or of all if it is empty.
 func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal, namespace string) error {
 	var r report
-	var unlisted error
-	_, err := cluster.Inspect(ctx, func(view *plugin.View) { r, unlisted = list(view, namespace) })
-	if err := cmp.Or(err, unlisted); err != nil {
+	if _, err := cluster.Inspect(ctx, func(view *plugin.View) (err error) {
+		r, err = list(view, namespace)
+		return err
+	}); err != nil {
 		return err
 	}
 	if err := terminal.Print(r); err != nil {

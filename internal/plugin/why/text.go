@@ -15,7 +15,7 @@ import (
 )
 
 func (r *report) WriteText(p *output.Page) {
-	if r.mermaid {
+	if p.Format == output.Mermaid {
 		r.writeMermaid(p)
 		return
 	}

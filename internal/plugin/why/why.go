@@ -35,8 +35,7 @@ type report struct {
 	Commands        commands        `json:"commands"`
 
 	// picker is the Service whose endpoints are shown, if it exists.
-	picker  *kinds.Service
-	mermaid bool
+	picker *kinds.Service
 }
 
 // Kinds returns the kinds that can be explained.
@@ -47,12 +46,11 @@ func Kinds() []*kinds.Kind {
 // Run explains one object.
 func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal, ref kinds.Ref) error {
 	var r *report
-	var unexplained error
-	gaps, err := cluster.Inspect(ctx, func(view *plugin.View) {
-		r = &report{mermaid: terminal.Format == output.Mermaid}
-		unexplained = r.explain(view, ref)
+	gaps, err := cluster.Inspect(ctx, func(view *plugin.View) error {
+		r = &report{}
+		return r.explain(view, ref)
 	})
-	if err := cmp.Or(err, unexplained); err != nil {
+	if err != nil {
 		return err
 	}
 	r.NotChecked = slices.DeleteFunc(gaps, func(gap plugin.Gap) bool {
