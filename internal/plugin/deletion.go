@@ -30,14 +30,19 @@ var (
 	UnknownDeletion = Deletion{outcomeUnknown, "What a delete does depends on what could not be read."}
 )
 
+// uncertain is the prediction while poolwarden itself has a fault.
+func uncertain(fault string) Deletion {
+	return Deletion{outcomeUnknown, "What a delete does is not certain, because " + fault}
+}
+
 // Predict says what a delete of a pool or a Service would do.
 func (v *View) Predict(u graph.Usage) Deletion {
 	// A pool of the old group is guarded like any other object on a path.
 	if old := graph.Get[*kinds.Pool](v, u.Target.Ref); old != nil && !old.Kind.Finalized {
 		return v.PredictChange(policy.Delete, old, nil)
 	}
-	if fault := v.Unprotected(PoolsOf(v, u)...); fault != "" && !u.Target.Terminating() {
-		return Deletion{outcomeUnknown, "What a delete does is not certain, because " + fault}
+	if fault := v.Unprotected(PoolsOfUsage(v, u)...); fault != "" && !u.Target.Terminating() {
+		return uncertain(fault)
 	}
 	return v.predict(u)
 }
@@ -49,9 +54,13 @@ func (v *View) PredictChange(action policy.Action, before, after kinds.Node) Del
 	var pools []*kinds.Pool
 	for _, ref := range graph.PoolsBehind(v, before) {
 		if pool := graph.Get[*kinds.Pool](v, ref); pool != nil {
-			if pools = append(pools, pool); from == Assumed {
-				rules, from = v.Policy(pool.Object)
-			}
+			pools = append(pools, pool)
+		}
+	}
+	// A Gateway or a ClusterRole may have no PoolUsage near it, but the pools behind it do.
+	for _, pool := range pools {
+		if from == Assumed {
+			rules, from = v.Policy(pool.Object)
 		}
 	}
 	verdict := rules.Guard(policy.Change{Action: action, Object: object, Now: time.Now()}, graph.Change(v, before, after))
@@ -61,13 +70,14 @@ func (v *View) PredictChange(action policy.Action, before, after kinds.Node) Del
 	case verdict.Outcome != policy.Refuse && len(verdict.Warnings) == 0:
 		return Deletion{policy.Allow, "The delete goes through."}
 	case verdict.Outcome != policy.Refuse:
+		// The last warning only tells the reader to run why.
 		return Deletion{policy.Allow, "The delete goes through. " + strings.Join(verdict.Warnings[:len(verdict.Warnings)-1], " ")}
 	case v.Operator.Down:
 		return Deletion{policy.Allow, "The delete goes through and cuts its traffic, because " + OperatorDown + "."}
 	case v.Operator.GuardsOff:
 		return Deletion{policy.Allow, "The delete goes through and cuts its traffic, because no webhook is installed to refuse it."}
 	case fault != "":
-		return Deletion{outcomeUnknown, "What a delete does is not certain, because " + fault}
+		return uncertain(fault)
 	default:
 		return refused
 	}

@@ -42,23 +42,6 @@ func (g Gap) Decisive() bool {
 	return g.Kind.Finalized || g.Kind == kinds.GrantKind || runsPods(g.Kind) || (g.Kind.Referrer != nil && !g.Kind.Optional)
 }
 
-// UsersIn is graph.Users for a caller who may read every route of the cluster and no grant.
-// Grants hide nothing from that caller, unless a route in another namespace names the target.
-func UsersIn(g graph.Graph, target kinds.Object) graph.Usage {
-	u := graph.Users(g, target)
-	if len(u.Gaps) != 1 || u.Gaps[0].Kind != kinds.GrantKind {
-		return u
-	}
-	unseen := kinds.Where(func(kind *kinds.Kind) bool {
-		return kind.Referrer != nil && g.Need(graph.Source{Kind: kind}) != nil && !kind.Optional
-	})
-	foreign := func(route *kinds.Route) bool { return route.Namespace != target.Namespace }
-	if len(unseen) == 0 && !slices.ContainsFunc(graph.RoutesTo(g, u.Entrances()...), foreign) {
-		u.Gaps = nil
-	}
-	return u
-}
-
 // Gaps are sorted, each once.
 type Gaps []Gap
 

@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -75,56 +74,6 @@ func (v *View) currentRecord(pool kinds.Object) v1alpha1.PoolUsageStatus {
 	return v1alpha1.PoolUsageStatus{}
 }
 
-// Usage is who uses a pool or a Service, as far as the caller can tell.
-type Usage struct {
-	graph.Usage
-
-	// Recorded are the gaps that PoolUsages have filled.
-	Recorded Gaps
-}
-
-// Idle reports whether it is certain that nothing sends the target a request. A PoolUsage has no weights.
-func (u Usage) Idle() bool {
-	return len(u.Gaps) == 0 && !u.Claimed() && !slices.ContainsFunc(u.Routes, func(route graph.User) bool { return !route.ZeroWeight })
-}
-
-// Users takes from PoolUsages the users that the caller may not see.
-func (v *View) Users(target kinds.Object) Usage {
-	u := Usage{Usage: UsersIn(v, target)}
-	if len(u.Gaps) == 0 || !u.Managed() {
-		return u
-	}
-	var unseen []graph.User
-	for _, pool := range PoolsOf(v, u.Usage) {
-		status := v.currentRecord(pool.Object)
-		if recorded(status, v1alpha1.ConditionInUse).Status == metav1.ConditionUnknown {
-			return u
-		}
-		for _, route := range status.ReferencedBy {
-			// Where the caller can look, what is there now counts for more than the record.
-			if user := standInUser(route, pool.Ref); user.Kind.Referrer == nil || slices.ContainsFunc(u.Gaps, hides(user.Ref)) {
-				unseen = append(unseen, user)
-			}
-		}
-	}
-	// No PoolUsage lists a route that names the Service itself, but the Service's own condition counts it.
-	if service := graph.Get[*kinds.Service](v, target.Ref); service != nil && !u.InUse() && len(unseen) == 0 &&
-		!meta.IsStatusConditionFalse(service.Conditions, v1alpha1.ConditionInUse) {
-		return u
-	}
-	u.Routes = append(u.Routes, unseen...)
-	slices.SortStableFunc(u.Routes, func(a, b graph.User) int { return kinds.Compare(a.Ref, b.Ref) })
-	u.Routes = slices.CompactFunc(u.Routes, func(a, b graph.User) bool { return a.Ref == b.Ref })
-	u.Recorded, u.Gaps = GapsOf(u.Gaps...), nil
-	return u
-}
-
-func hides(route kinds.Ref) func(graph.Gap) bool {
-	return func(gap graph.Gap) bool {
-		return gap.Kind == kinds.GrantKind || gap.Source == graph.Source{Kind: route.Kind, Namespace: route.Namespace}
-	}
-}
-
 func standInUser(route v1alpha1.RouteReference, pool kinds.Ref) graph.User {
 	object := kinds.Object{Ref: kindNamed(route.Kind).Ref(route.Namespace, route.Name), ResourceVersion: standInVersion}
 	return graph.User{Route: &kinds.Route{Object: object}, Via: pool}
@@ -135,22 +84,17 @@ func kindNamed(name string) *kinds.Kind {
 	if name == kinds.PoolKind.Name {
 		return kinds.PoolKind
 	}
-	return append(kinds.Where(func(kind *kinds.Kind) bool { return kind.Name == name }), &kinds.Kind{Name: name})[0]
-}
-
-// PoolsOf returns the target of a usage if it is a pool, and else the pools whose picker it is.
-func PoolsOf(g graph.Graph, u graph.Usage) []*kinds.Pool {
-	if pool := graph.Get[*kinds.Pool](g, u.Target.Ref); pool != nil {
-		return []*kinds.Pool{pool}
+	if known := kinds.Where(func(kind *kinds.Kind) bool { return kind.Name == name }); len(known) > 0 {
+		return known[0]
 	}
-	return u.Pools
+	return &kinds.Kind{Name: name}
 }
 
 // Unprotected returns what the PoolUsage of one of the pools says is wrong with poolwarden itself, or "".
 func (v *View) Unprotected(pools ...*kinds.Pool) string {
 	for _, pool := range pools {
 		// The mode none is no fault, and every prediction allows for it.
-		if protected := recorded(v.currentRecord(pool.Object), v1alpha1.ConditionProtected); protected.Status == metav1.ConditionFalse && protected.Reason != "ModeNone" {
+		if protected := recorded(v.currentRecord(pool.Object), v1alpha1.ConditionProtected); protected.Status == metav1.ConditionFalse && protected.Reason != v1alpha1.ReasonModeNone {
 			return fmt.Sprintf("the PoolUsage %s says that it is not protected (%s): %s", pool.Key(), protected.Reason, protected.Message)
 		}
 	}

@@ -21,9 +21,10 @@ type Serving struct {
 	FromRecord bool `json:"servingFromPoolUsage,omitempty"`
 }
 
-// Add takes in the verdict on something that this one needs.
+// Add takes in the verdict on something that this one needs. False outranks Unknown, which outranks True.
 func (s *Serving) Add(other Serving) {
 	if s.Status != metav1.ConditionFalse && other.Status == metav1.ConditionFalse {
+		// The first failure is the cause, so its problems go before the suspicions that are here already.
 		s.Status, s.Problems, other.Problems = other.Status, slices.Clone(other.Problems), s.Problems
 	} else if s.Status == "" || s.Status == metav1.ConditionTrue {
 		s.Status = cmp.Or(other.Status, s.Status)
@@ -36,7 +37,7 @@ func (s *Serving) Add(other Serving) {
 	s.FromRecord = s.FromRecord || other.FromRecord
 }
 
-// Survey returns one that lasts for this run of the question.
+// Survey returns a survey of the view, which is kept for this run of the question.
 func (v *View) Survey() graph.Survey {
 	if v.survey == nil {
 		v.survey = new(graph.NewSurvey(v))

@@ -71,7 +71,7 @@ const (
 // SummaryOfUsers words the users of an object, and nothing else about it.
 func SummaryOfUsers(u Usage) Summary {
 	return Summary{
-		Ref: u.Target.Ref, InUse: policy.InUse(u.Usage).Status, Finalizer: u.Target.HasFinalizer(), Routes: UsersOf(u.Usage), Claims: ClaimsOf(u.Usage),
+		Ref: u.Target.Ref, InUse: policy.InUse(u.Usage).Status, Finalizer: u.Target.HasFinalizer(), Routes: RoutesOf(u.Usage), Claims: ClaimsOf(u.Usage),
 		Unreadable: GapsOf(u.Gaps...), Skipped: GapsOf(u.Skipped...), Recorded: u.Recorded,
 	}
 }
@@ -88,8 +88,8 @@ func (v *View) Summarize(usage Usage) Summary {
 	return s
 }
 
-// UsersOf returns the routes of a usage, for a report.
-func UsersOf(u graph.Usage) []User {
+// RoutesOf returns the routes of a usage, for a report.
+func RoutesOf(u graph.Usage) []User {
 	var users []User
 	for _, route := range u.Routes {
 		entry := User{Ref: route.Ref, ZeroWeight: route.ZeroWeight}

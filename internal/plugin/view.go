@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
@@ -58,20 +56,4 @@ func (v *View) Need(source graph.Source) error {
 		return fmt.Errorf("%w: %w", graph.ErrSkipped, err)
 	}
 	return err
-}
-
-// Managed returns the pools of a namespace, or of all, each followed by its
-// picker Service unless that came earlier. The error says why the pools are not known.
-func Managed(g graph.Graph, namespace string) ([]kinds.Ref, error) {
-	var targets []kinds.Ref
-	seen := sets.New[kinds.Ref]()
-	pools, err := graph.List[*kinds.Pool](g, kinds.PoolKind, namespace)
-	for _, pool := range pools {
-		targets = append(targets, pool.Ref)
-		if picker, ok := pool.PickerService(); ok && !seen.Has(picker) {
-			seen.Insert(picker)
-			targets = append(targets, picker)
-		}
-	}
-	return targets, err
 }

@@ -164,7 +164,7 @@ func (t *teardown) checkTarget(entry plugin.Entry, ref kinds.Ref) {
 	}
 	switch u, stranded := t.remainingUsers(*target.Meta()), t.poolsThatLose(ref); {
 	case u.InUse():
-		f := finding{Reason: reasonStillInUse, Problem: stillUsed(u), Routes: plugin.UsersOf(u), Fix: "See: kubectl poolwarden why " + ref.Arguments()}
+		f := finding{Reason: reasonStillInUse, Problem: stillUsed(u), Routes: plugin.RoutesOf(u), Fix: "See: kubectl poolwarden why " + ref.Arguments()}
 		if entry.Kind == kinds.NamespaceKind {
 			u.Namespace.DeletedAt, u.Pinned, u.Exported = new(metav1.Now()), nil, nil
 		}

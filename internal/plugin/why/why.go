@@ -98,7 +98,7 @@ func (r *report) explainProtected(view *plugin.View, target kinds.Object) {
 	r.Commands = commandsFor(view, u, r.Summary)
 	r.addBystanders(view, u.Usage)
 	r.addRoutes(view, u.Routes, func(backend kinds.Ref) bool { return slices.Contains(u.Entrances(), backend) })
-	for _, pool := range plugin.PoolsOf(view, u.Usage) {
+	for _, pool := range plugin.PoolsOfUsage(view, u.Usage) {
 		r.picker = graph.Picker(view, pool)
 		r.addPool(view, pool)
 	}
