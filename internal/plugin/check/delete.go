@@ -111,7 +111,12 @@ func (t *teardown) addCutsByTheRest(entries []plugin.Entry) {
 	rest := graph.Over(t.before)
 	for _, entry := range entries {
 		live, _ := t.before.Get(entry.Ref)
-		if live != nil && !stopped.Has(entry.Ref) && (inScope(entry.Kind) || t.before.Over(rest).PredictChange(policy.Delete, live, nil).Outcome != policy.Refuse) {
+		if live == nil || stopped.Has(entry.Ref) {
+			continue
+		}
+		// Pools, Services and routes have been judged already. Any other delete may be refused by a guard.
+		judged := entry.Kind.Finalized || entry.Kind.Referrer != nil
+		if judged || t.before.Over(rest).PredictChange(policy.Delete, live, nil).Outcome != policy.Refuse {
 			rest.Remove(entry.Ref)
 		}
 	}
@@ -165,10 +170,7 @@ func (t *teardown) checkTarget(entry plugin.Entry, ref kinds.Ref) {
 	switch u, stranded := t.remainingUsers(*target.Meta()), t.poolsThatLose(ref); {
 	case u.InUse():
 		f := finding{Reason: reasonStillInUse, Problem: stillUsed(u), Routes: plugin.RoutesOf(u), Fix: "See: kubectl poolwarden why " + ref.Arguments()}
-		if entry.Kind == kinds.NamespaceKind {
-			u.Namespace.DeletedAt, u.Pinned, u.Exported = new(metav1.Now()), nil, nil
-		}
-		f.Delete = new(t.before.Predict(u))
+		f.Delete = new(t.predict(entry, u))
 		t.add(entry, ref, f)
 	case len(stranded) > 0:
 		t.add(entry, ref, finding{
@@ -178,6 +180,21 @@ func (t *teardown) checkTarget(entry plugin.Entry, ref kinds.Ref) {
 	case entry.Kind != kinds.NamespaceKind:
 		t.checkOrder(graph.Users(t.before, u.Target))
 	}
+}
+
+// predict says what becomes of a target, which an entry deletes by its name or with its namespace.
+func (t *teardown) predict(entry plugin.Entry, u graph.Usage) plugin.Deletion {
+	if entry.Kind != kinds.NamespaceKind {
+		return t.before.Predict(u)
+	}
+	if namespace, _ := t.before.Get(entry.Ref); namespace != nil {
+		if guarded := t.before.PredictChange(policy.Delete, namespace, nil); guarded.Outcome == policy.Refuse {
+			return guarded
+		}
+	}
+	// In a terminating namespace pins and exports lapse.
+	u.Namespace.DeletedAt, u.Pinned, u.Exported = new(metav1.Now()), nil, nil
+	return t.before.Predict(u)
 }
 
 // poolsThatLose names the pools that stay, and would be left without this picker.
