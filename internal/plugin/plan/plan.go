@@ -12,6 +12,7 @@ import (
 
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
+	"github.com/poolwarden/poolwarden/internal/names"
 	"github.com/poolwarden/poolwarden/internal/plugin"
 	"github.com/poolwarden/poolwarden/internal/plugin/output"
 )
@@ -39,7 +40,8 @@ func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal,
 	var r *report
 	if cluster == nil {
 		before := graph.Over(&graph.Memory{}).Apply(nodesOf(c.base.Entries)...)
-		r = c.judge(&plugin.View{Graph: before, Settings: settings, Operator: plugin.Operator{Namespace: settings.OperatorNamespace}}, true)
+		operator := plugin.Operator{Namespace: cmp.Or(settings.OperatorNamespace, names.DefaultNamespace)}
+		r = c.judge(&plugin.View{Graph: before, Settings: settings, Operator: operator}, true)
 	} else {
 		gaps, err := cluster.Inspect(ctx, func(view *plugin.View) error {
 			r = c.judge(view, false)

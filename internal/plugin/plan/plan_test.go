@@ -63,6 +63,9 @@ func planOffline(t *testing.T, base, next string, format output.Format) (string,
 
 func TestOffline(t *testing.T) {
 	wrongPort := with(model, "[{port: 9002}]", "[{port: 9003}]")
+	unprotected := func(manifests string) string {
+		return with(manifests, "metadata: {name:", "metadata: {namespace: poolwarden-system, name:")
+	}
 	for name, test := range map[string]struct{ base, next, want string }{
 		"no change":                     {model, model, ""},
 		"a first install":               {"", model, ""},
@@ -84,6 +87,7 @@ func TestOffline(t *testing.T) {
 		"the CRD of routes":             {model + routeCRD, model, "+RoutesLost"},
 		"a pinned pool":                 {with(pool, "{name: qwen}", "{name: qwen, annotations: {poolwarden.dev/pinned: batch}}"), "", "+StillInUse !qwen"},
 		"a route that Helm keeps":       {with(route, "{name: ask}", "{name: ask, annotations: {helm.sh/resource-policy: keep}}") + pool, "", "+PoolNotFound !qwen"},
+		"the operator's namespace":      {unprotected(model), unprotected(route), "+PoolNotFound"},
 		"an objective left behind":      {model + objective, with(model, "qwen", "gemma") + objective, "+AttachmentDangling"},
 		"an objective alone":            {"", objective, "?AttachmentDangling"},
 	} {
