@@ -49,11 +49,23 @@ func (v *View) Users(target kinds.Object) Usage {
 		!meta.IsStatusConditionFalse(service.Conditions, v1alpha1.ConditionInUse) {
 		return u
 	}
-	u.Routes = append(u.Routes, unseen...)
-	slices.SortStableFunc(u.Routes, func(a, b graph.User) int { return kinds.Compare(a.Ref, b.Ref) })
-	u.Routes = slices.CompactFunc(u.Routes, func(a, b graph.User) bool { return a.Ref == b.Ref })
+	u.Routes = EachOnce(append(u.Routes, unseen...))
 	u.Recorded, u.Gaps = GapsOf(u.Gaps...), nil
 	return u
+}
+
+// EachOnce sorts users, and keeps the first mention of each route. If a later one has weight and the first has none, it takes its place.
+func EachOnce(users []graph.User) (unique []graph.User) {
+	slices.SortStableFunc(users, func(a, b graph.User) int { return kinds.Compare(a.Ref, b.Ref) })
+	for _, user := range users {
+		last := len(unique) - 1
+		if last < 0 || unique[last].Ref != user.Ref {
+			unique = append(unique, user)
+		} else if unique[last].ZeroWeight && !user.ZeroWeight && !IsStandIn(user.Object) { // A PoolUsage has no weights.
+			unique[last] = user
+		}
+	}
+	return unique
 }
 
 // hides returns a test of whether a gap keeps the caller from seeing that a route is a user.
@@ -88,14 +100,24 @@ func PoolsOfUsage(g graph.Graph, u graph.Usage) []*kinds.Pool {
 	return u.Pools
 }
 
-// Managed returns the pools of a namespace, or of all, each followed by its
-// picker Service unless that came earlier. The error says why the pools are not known.
+// EveryPool returns the v1 pools of a namespace, or of all, and then those of the old group.
+// The error says why the v1 pools are not known. The others are optional, and are skipped if they cannot be read.
+func EveryPool(g graph.Graph, namespace string) ([]*kinds.Pool, error) {
+	pools, err := graph.List[*kinds.Pool](g, kinds.PoolKind, namespace)
+	old, _ := graph.List[*kinds.Pool](g, kinds.OldPoolKind, namespace)
+	return append(pools, old...), err
+}
+
+// Managed returns what gets the finalizer in a namespace, or in all: each v1 pool, and
+// after it each pool's picker Service unless that came earlier. The error is EveryPool's.
 func Managed(g graph.Graph, namespace string) ([]kinds.Ref, error) {
 	var targets []kinds.Ref
 	seen := sets.New[kinds.Ref]()
-	pools, err := graph.List[*kinds.Pool](g, kinds.PoolKind, namespace)
+	pools, err := EveryPool(g, namespace)
 	for _, pool := range pools {
-		targets = append(targets, pool.Ref)
+		if pool.Kind.Finalized {
+			targets = append(targets, pool.Ref)
+		}
 		if picker, ok := pool.PickerService(); ok && !seen.Has(picker) {
 			seen.Insert(picker)
 			targets = append(targets, picker)

@@ -72,7 +72,7 @@ func readInventory(ctx context.Context, cluster *plugin.Cluster, namespace strin
 func (in inventory) held(servers ...graph.Server) accelerators {
 	sum, claims := accelerators{}, sets.New[kinds.Ref]()
 	for _, server := range servers {
-		for _, summary := range plugin.PodsOf(server) {
+		for _, summary := range podsOf(server) {
 			if pod := in.pods[summary.Ref]; pod != nil && pod.Spec.NodeName != "" {
 				sum.addExtended(pod)
 				claims.Insert(claimsOf(pod)...)
@@ -89,6 +89,14 @@ func (in inventory) held(servers ...graph.Server) accelerators {
 		}
 	}
 	return sum
+}
+
+// podsOf returns the Pods of a server, which may be a Pod itself.
+func podsOf(server graph.Server) []*kinds.Workload {
+	if server.Kind == kinds.PodKind {
+		return []*kinds.Workload{server.Workload}
+	}
+	return server.Pods
 }
 
 func (a accelerators) addExtended(pod *corev1.Pod) {

@@ -55,11 +55,20 @@ func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal,
 		return err
 	}
 	var r *report
-	if _, err := cluster.Inspect(ctx, func(view *plugin.View) (err error) {
+	gaps, err := cluster.Inspect(ctx, func(view *plugin.View) (err error) {
 		r, err = find(view, in, namespace)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return err
+	}
+	// The Pods of a workload that cannot be read pass for bare ones, which are not listed.
+	for _, gap := range gaps {
+		if gap.Kind.Guard.Scalable && gap.Decisive() {
+			r.Unreadable.Add(gap)
+		} else if gap.Kind.Guard.Scalable || gap.Kind == kinds.OldPoolKind {
+			r.skipped.Add(gap)
+		}
 	}
 	if err := terminal.Print(r); err != nil {
 		return err
@@ -72,7 +81,7 @@ func Run(ctx context.Context, cluster *plugin.Cluster, terminal output.Terminal,
 
 func find(view *plugin.View, in inventory, namespace string) (*report, error) {
 	r := &report{Items: []item{}, Unreadable: slices.Clone(in.gaps), allNamespaces: namespace == metav1.NamespaceAll}
-	pools, err := graph.List[*kinds.Pool](view, kinds.PoolKind, namespace)
+	pools, err := plugin.EveryPool(view, namespace)
 	namespaces := sets.New[string]()
 	for ref := range in.pods {
 		namespaces.Insert(ref.Namespace)
@@ -93,11 +102,12 @@ func find(view *plugin.View, in inventory, namespace string) (*report, error) {
 		selected.Insert(servers...)
 		u := view.Users(pool.Object)
 		r.skipped.Add(plugin.GapsOf(u.Skipped...)...)
-		if u.Idle() {
+		if !u.Idle() {
+			busy.Insert(servers...)
+		} else if pool.Kind == kinds.PoolKind {
 			r.Items = append(r.Items, idlePool(view, u, servers))
-			continue
 		}
-		if busy.Insert(servers...); !u.InUse() {
+		if !u.InUse() {
 			r.Unreadable.Add(plugin.GapsOf(u.Gaps...)...)
 		}
 	}
