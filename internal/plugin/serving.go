@@ -110,14 +110,6 @@ func restsOnServers(problem graph.Problem) bool {
 	return problem.Reason == v1alpha1.ReasonSelectorMatchesNothing
 }
 
-// PodsOf returns the Pods of a server, which may be a Pod itself.
-func PodsOf(server graph.Server) []*kinds.Workload {
-	if server.Kind == kinds.PodKind {
-		return []*kinds.Workload{server.Workload}
-	}
-	return server.Pods
-}
-
 // SeesServers reports whether the caller can read all that it takes to find a namespace's pickers and model servers.
 func (v *View) SeesServers(namespace string) bool {
 	unreadable := kinds.Where(func(kind *kinds.Kind) bool {

@@ -19,26 +19,44 @@ import (
 // endpoints are the Pods behind a pool or a Service.
 type endpoints struct {
 	Items []endpoint `json:"items,omitempty"`
+	// Waiting are the Pods that have no address yet.
+	Waiting []endpoint `json:"waiting,omitempty"`
 	// Unreadable says why they are not known.
 	Unreadable string `json:"unreadable,omitempty"`
 }
 
 type endpoint struct {
 	Name    string `json:"name"`
-	Address string `json:"address"`
+	Address string `json:"address,omitempty"`
 	Ready   bool   `json:"ready"`
 	// Trouble is what the status of a Pod says about why it is not ready.
 	Trouble string `json:"trouble,omitempty"`
 }
 
-// podsOf goes by Pods, because a shadow Service is only there and current if the operator is.
-func podsOf(g graph.Graph, namespace string, servers []graph.Server) (found endpoints) {
-	if err := g.Need(graph.Source{Kind: kinds.PodKind, Namespace: namespace}); err != nil {
-		return endpoints{Unreadable: plugin.GapOf(kinds.PodKind, namespace, err).String()}
+// poolEndpoints goes by Pods, because a shadow Service is only there and current if the operator is.
+// A pool's servers would not do, since they leave out what is terminating.
+func poolEndpoints(g graph.Graph, pool *kinds.Pool) (found endpoints) {
+	source := graph.Source{Kind: kinds.PodKind, Namespace: pool.Namespace}
+	if err := g.Need(source); err != nil {
+		return endpoints{Unreadable: plugin.GapOf(kinds.PodKind, pool.Namespace, err).String()}
 	}
-	for _, server := range servers {
-		for _, pod := range plugin.PodsOf(server) {
-			found.Items = append(found.Items, endpoint{Name: pod.Name, Address: pod.Address, Ready: pod.Ready > 0, Trouble: pod.Trouble})
+	var pods []*kinds.Workload
+	for _, node := range g.List(source) {
+		// A Pod that has finished has no replica.
+		if pod := node.(*kinds.Workload); pod.Replicas > 0 && pod.Matches(pool.Selector) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, func(a, b *kinds.Workload) int { return kinds.Compare(a.Ref, b.Ref) })
+	for _, pod := range pods {
+		e := endpoint{Name: pod.Name, Address: pod.Address, Ready: pod.Ready > 0, Trouble: pod.Trouble}
+		if pod.Terminating() {
+			e.Ready, e.Trouble = false, "Terminating"
+		}
+		if e.Address == "" {
+			found.Waiting = append(found.Waiting, e)
+		} else {
+			found.Items = append(found.Items, e)
 		}
 	}
 	return found

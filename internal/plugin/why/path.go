@@ -94,10 +94,9 @@ func detailOf(view *plugin.View, ref kinds.Ref) poolDetail {
 	} else if pool == nil {
 		return poolDetail{Ref: ref, Absence: "NotFound"}
 	}
-	servers := view.Survey().Servers(ref.Namespace, pool.Selector)
 	detail := poolDetail{
 		Ref: ref, Terminating: pool.Terminating(), Selector: pool.Selector.String(), TargetPorts: pool.TargetPorts(),
-		Picker: plugin.PickerOf(view, pool), ModelServers: workloadsOf(servers), Endpoints: podsOf(view, ref.Namespace, servers),
+		Picker: plugin.PickerOf(view, pool), ModelServers: workloadsOf(view.Survey().Servers(ref.Namespace, pool.Selector)), Endpoints: poolEndpoints(view, pool),
 	}
 	if plugin.IsStandIn(pool.Object) {
 		counts := graph.Record(view, pool.Object).Endpoints

@@ -134,20 +134,21 @@ func (w workloadDetail) state() string {
 
 func (e endpoints) draw(parent *output.Tree, title string, workloads []workloadDetail) {
 	var ready, notReady []string
-	for _, item := range e.Items {
+	pods := slices.Concat(e.Waiting, e.Items)
+	for _, item := range pods {
 		if line := item.Name + prefixed(" ", item.Address); item.Ready {
 			ready = append(ready, line)
 		} else {
 			notReady = append(notReady, fmt.Sprintf("%s, not ready%.200s", line, prefixed(": ", item.Trouble)))
 		}
 	}
-	node := parent.Addf("%s: %s", title, cmp.Or(e.Unreadable, fmt.Sprintf("%d of %d ready", len(ready), len(e.Items))))
+	node := parent.Addf("%s: %s", title, cmp.Or(e.Unreadable, fmt.Sprintf("%d of %d ready", len(ready), len(pods))))
 	for _, workload := range workloads {
 		node.Addf("%s: %s", workload.Ref, workload.state())
 	}
 	for i, line := range slices.Concat(notReady, ready) {
 		if i == maxEndpointLines {
-			node.Addf("and %d more", len(e.Items)-i)
+			node.Addf("and %d more", len(pods)-i)
 			break
 		}
 		node.Addf("%s", line)

@@ -114,21 +114,34 @@ func (r *report) addPool(view *plugin.View, pool *kinds.Pool) plugin.Usage {
 
 func (r *report) explainWorkload(view *plugin.View, workload *kinds.Workload) {
 	u := plugin.Usage{Usage: graph.Usage{Target: workload.Object}}
-	pools, err := graph.List[*kinds.Pool](view, kinds.PoolKind, workload.Namespace)
+	pools, err := plugin.EveryPool(view, workload.Namespace)
 	if err != nil { // No PoolUsage has its pool's selector.
 		u.Gaps = []graph.Gap{{Source: graph.Source{Kind: kinds.PoolKind, Namespace: workload.Namespace}, Err: err}}
 	}
 	for _, pool := range pools {
-		detail := detailOf(view, pool.Ref)
-		if slices.ContainsFunc(append(detail.Pickers, detail.ModelServers...), func(w workloadDetail) bool { return w.Ref == workload.Ref || w.Ref == workload.Parent }) {
+		if worksFor(view, workload, pool) {
 			own := r.addPool(view, pool)
 			u.Routes, u.Gaps = append(u.Routes, own.Routes...), append(u.Gaps, own.Gaps...)
 			u.Pinned, u.Exported = append(u.Pinned, own.Pinned...), append(u.Exported, own.Exported...)
 			u.Recorded.Add(own.Recorded...)
-			r.addRoutes(view, own.Routes, func(backend kinds.Ref) bool { return backend == pool.Ref })
 		}
 	}
+	u.Routes = plugin.EachOnce(u.Routes)
+	r.addRoutes(view, u.Routes, r.hasPool)
 	r.summarizeGuarded(view, workload, u)
+}
+
+// worksFor reports whether a workload, or the one that it belongs to, is a pool's model server or its picker.
+func worksFor(view *plugin.View, workload *kinds.Workload, pool *kinds.Pool) bool {
+	servers := view.Survey().Servers(pool.Namespace, pool.Selector)
+	if picker := graph.Picker(view, pool); picker != nil {
+		servers = append(servers, view.Survey().Servers(pool.Namespace, picker.Selector)...)
+	}
+	return slices.ContainsFunc(servers, func(server graph.Server) bool { return server.Ref == workload.Ref || server.Ref == workload.Parent })
+}
+
+func (r *report) hasPool(ref kinds.Ref) bool {
+	return slices.ContainsFunc(r.Pools, func(pool poolDetail) bool { return pool.Ref == ref })
 }
 
 func (r *report) explainGateway(view *plugin.View, gateway *kinds.Gateway) {
@@ -147,7 +160,7 @@ func (r *report) explainRoutes(view *plugin.View, target kinds.Node, routes ...*
 	for _, route := range routes {
 		u.Routes = append(u.Routes, graph.User{Route: route, Via: u.Target.Ref})
 		for _, path := range graph.PathsOf(route) {
-			if !slices.ContainsFunc(r.Pools, func(pool poolDetail) bool { return pool.Ref == path.Pool }) {
+			if !r.hasPool(path.Pool) {
 				view.FallBack(path.Pool.Namespace)
 				r.Pools = append(r.Pools, detailOf(view, path.Pool))
 			}
