@@ -90,6 +90,8 @@ func run(t *testing.T, cluster *controlplane.Cluster, dir string) {
 			env.Setenv("KUBECONFIG", kubeconfig)
 			env.Setenv("KUBECACHEDIR", filepath.Join(cluster.Dir, "cache"))
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
+			// With the race detector a program sleeps for a second before it exits with 0, and hides a race behind any other exit code.
+			env.Setenv("GORACE", "atexit_sleep_ms=0 halt_on_error=1")
 			env.Values[faultKey{}] = &fault{}
 			return errors.Join(err, cluster.Client.Create(s.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
 		},
