@@ -15,8 +15,8 @@ metadata:
 spec:
   version: $version
   homepage: https://github.com/poolwarden/poolwarden
-  shortDescription: Explain what uses an InferencePool
-  description: Shows which routes use an InferencePool or its endpoint picker, and why a delete is blocked.
+  shortDescription: Explain why a model does not serve
+  description: Shows why an InferencePool does not serve and which routes use it, judges a change before it is made, and undoes a held delete.
   platforms:
 EOF
 

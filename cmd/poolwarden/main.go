@@ -1,5 +1,5 @@
-// Command poolwarden is the operator that keeps InferencePools and their
-// endpoint picker Services from being deleted while routes use them.
+// Command poolwarden is the operator that keeps InferencePools, and the rest
+// of their serving paths, from being deleted while routes use them.
 package main
 
 import (

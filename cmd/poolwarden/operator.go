@@ -11,7 +11,7 @@ func newOperatorCommand() *cobra.Command {
 	var process processFlags
 	cmd := &cobra.Command{
 		Use:   "poolwarden",
-		Short: "Keep InferencePools and their picker Services from being deleted while routes use them",
+		Short: "Keep InferencePools and the rest of their serving paths from being deleted while routes use them",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := options.Complete(); err != nil {
