@@ -114,9 +114,9 @@ func (t *teardown) addCutsByTheRest(entries []plugin.Entry) {
 		if live == nil || stopped.Has(entry.Ref) {
 			continue
 		}
-		// Pools, Services and routes have been judged already. Any other delete may be refused by a guard.
-		judged := entry.Kind.Finalized || entry.Kind.Referrer != nil
-		if judged || t.before.Over(rest).PredictChange(policy.Delete, live, nil).Outcome != policy.Refuse {
+		// The pools and Services that stay are among the stopped, and routes are taken to go. A guard may refuse any other delete.
+		goes := entry.Kind.Finalized || entry.Kind.Referrer != nil
+		if goes || t.before.Over(rest).PredictChange(policy.Delete, live, nil).Outcome != policy.Refuse {
 			rest.Remove(entry.Ref)
 		}
 	}
