@@ -21,9 +21,10 @@ type Serving struct {
 	FromRecord bool `json:"servingFromPoolUsage,omitempty"`
 }
 
-// Add takes in the verdict on something that this one needs.
+// Add takes in the verdict on something that this one needs. False outranks Unknown, which outranks True.
 func (s *Serving) Add(other Serving) {
 	if s.Status != metav1.ConditionFalse && other.Status == metav1.ConditionFalse {
+		// The first failure is the cause, so its problems go before the suspicions that are here already.
 		s.Status, s.Problems, other.Problems = other.Status, slices.Clone(other.Problems), s.Problems
 	} else if s.Status == "" || s.Status == metav1.ConditionTrue {
 		s.Status = cmp.Or(other.Status, s.Status)
@@ -36,7 +37,7 @@ func (s *Serving) Add(other Serving) {
 	s.FromRecord = s.FromRecord || other.FromRecord
 }
 
-// Survey returns one that lasts for this run of the question.
+// Survey returns a survey of the view, which is kept for this run of the question.
 func (v *View) Survey() graph.Survey {
 	if v.survey == nil {
 		v.survey = new(graph.NewSurvey(v))
@@ -107,14 +108,6 @@ func statusOf(problem graph.Problem) metav1.ConditionStatus {
 // restsOnServers reports whether a Pod or a workload that the caller cannot see would disprove a problem.
 func restsOnServers(problem graph.Problem) bool {
 	return problem.Reason == v1alpha1.ReasonSelectorMatchesNothing
-}
-
-// PodsOf returns the Pods of a server, which may be a Pod itself.
-func PodsOf(server graph.Server) []*kinds.Workload {
-	if server.Kind == kinds.PodKind {
-		return []*kinds.Workload{server.Workload}
-	}
-	return server.Pods
 }
 
 // SeesServers reports whether the caller can read all that it takes to find a namespace's pickers and model servers.
