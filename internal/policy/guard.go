@@ -56,10 +56,7 @@ func (p Policy) Guard(change Change, after *graph.Overlay) Verdict {
 	cuts := cutsOf(g, change, effects)
 	verdict := Verdict{Outcome: Allow}
 	if change.Action != Edit {
-		// What lets the request through is that another of the same sort stays.
-		verdict.RestsOn = slices.DeleteFunc(effects.Holders, func(holder kinds.Ref) bool {
-			return holder.Kind != object.Kind && (!holder.Kind.Guard.Scalable || !object.Kind.Guard.Scalable)
-		})
+		verdict.RestsOn = survivors(g, object.Kind, effects.Holders)
 	}
 	if len(cuts) == 0 {
 		return verdict
@@ -167,6 +164,22 @@ func pickerOf(g graph.Graph, ref kinds.Ref) kinds.Object {
 		}
 	}
 	return kinds.Object{}
+}
+
+// survivors returns the holders that can stand in for an object of a kind. A request is let through because they stay.
+func survivors(g graph.Graph, kind *kinds.Kind, holders []kinds.Ref) (refs []kinds.Ref) {
+	isParent := func(k *kinds.Kind) bool { return k == kinds.GatewayKind || k == kinds.ListenerSetKind }
+	for _, holder := range holders {
+		if isParent(kind) && isParent(holder.Kind) {
+			// A ListenerSet serves only while its Gateway stays too.
+			if gateway, known := graph.GatewayOf(g, holder); known {
+				refs = append(refs, holder, gateway)
+			}
+		} else if holder.Kind == kind || (holder.Kind.Guard.Scalable && kind.Guard.Scalable) {
+			refs = append(refs, holder)
+		}
+	}
+	return refs
 }
 
 // witnesses returns the few objects that are enough to show that a cut is real.

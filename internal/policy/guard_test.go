@@ -109,6 +109,14 @@ func (s *scene) green() *appsv1.Deployment {
 	return add(s, fixture.Deployment("models", "green", "llama", fixture.TargetPort))
 }
 
+// attachToListenerSetOf gives the route another parent, the ListenerSet "more".
+func (s *scene) attachToListenerSetOf(gateway gatewayv1.ObjectName) *gatewayv1.ListenerSet {
+	s.Route.Spec.ParentRefs = append(s.Route.Spec.ParentRefs, gatewayv1.ParentReference{Kind: new(gatewayv1.Kind("ListenerSet")), Name: "more"})
+	return add(s, &gatewayv1.ListenerSet{ObjectMeta: metav1.ObjectMeta{Namespace: "models", Name: "more"}, Spec: gatewayv1.ListenerSetSpec{
+		ParentRef: gatewayv1.ParentGatewayReference{Name: gateway}, Listeners: []gatewayv1.ListenerEntry{{Name: "http", Port: 8080}},
+	}})
+}
+
 func (s *scene) unrouted() { s.Route.Spec.Rules = nil }
 
 func (s *scene) pickerDeleted(ago time.Duration) {
@@ -225,10 +233,8 @@ func TestWhatCutsAPath(t *testing.T) {
 			return s.delete(s.Gateway)
 		}},
 		{"delete the Gateway of a ListenerSet", refuses, chat, func(s *scene) request {
-			add(s, &gatewayv1.ListenerSet{ObjectMeta: metav1.ObjectMeta{Namespace: "models", Name: "more"}, Spec: gatewayv1.ListenerSetSpec{
-				ParentRef: gatewayv1.ParentGatewayReference{Name: "edge"}, Listeners: []gatewayv1.ListenerEntry{{Name: "http", Port: 8080}},
-			}})
-			s.Route.Spec.ParentRefs = []gatewayv1.ParentReference{{Kind: new(gatewayv1.Kind("ListenerSet")), Name: "more"}}
+			s.Route.Spec.ParentRefs = nil
+			s.attachToListenerSetOf("edge")
 			return s.delete(s.Gateway)
 		}},
 
@@ -442,6 +448,18 @@ func TestAVerdictRestsOnFewObjects(t *testing.T) {
 	s.green()
 	if got := s.delete(s.Servers)(strict).RestsOn; !slices.Contains(got, kinds.DeploymentKind.Ref("models", "green")) {
 		t.Errorf("a delete that is let through rests on %s", got)
+	}
+}
+
+func TestTheParentThatStaysIsReadAgainWhateverItsKind(t *testing.T) {
+	s := newScene()
+	add(s, fixture.Gateway("models", "inner"))
+	set := s.attachToListenerSetOf("inner")
+	if got := fmt.Sprint(s.delete(s.Gateway)(strict).RestsOn); got != "[ListenerSet models/more Gateway models/inner]" {
+		t.Errorf("the delete of the Gateway rests on %s", got)
+	}
+	if got := s.delete(set)(strict).RestsOn; !slices.Contains(got, ref(kinds.GatewayKind, "edge")) {
+		t.Errorf("the delete of the ListenerSet rests on %s", got)
 	}
 }
 
