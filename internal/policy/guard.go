@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
@@ -138,6 +140,9 @@ func (p Policy) guardMode(g graph.Graph, object kinds.Object, pool kinds.Ref) v1
 func excuseFor(g graph.Graph, change Change, c cut) string {
 	object := change.Object
 	switch {
+	case object.Namespace == metav1.NamespaceSystem:
+		// No such request reaches the webhook, so the plugin must not predict a refusal.
+		return "the guards leave kube-system alone"
 	case change.Orphan && object.Kind.Guard.Scalable:
 		return "an orphan delete leaves its Pods running, though nothing will replace them"
 	case change.automated() && change.Action == ScaleToZero:

@@ -297,6 +297,10 @@ func TestWhatIsAlwaysAdmitted(t *testing.T) {
 		}},
 		{"not of one with no owner", refuses, "chat", func(s *scene) request { s.request = controller; return s.delete(s.Servers) }},
 		{"nor a person's", refuses, "chat", func(s *scene) request { s.Servers.OwnerReferences = owned; return s.delete(s.Servers) }},
+		{"in kube-system", excuses, "leave kube-system alone", func(s *scene) request {
+			s.Gateway.Namespace, s.Route.Spec.ParentRefs[0].Namespace = metav1.NamespaceSystem, new(gatewayv1.Namespace(metav1.NamespaceSystem))
+			return s.delete(s.Gateway)
+		}},
 		{"in a terminating namespace", silent, "", func(s *scene) request { s.namespace.DeletionTimestamp = &deletedAt; return s.delete(s.Servers) }},
 
 		{"a Helm uninstall", excuses, "same Helm release", func(s *scene) request {
