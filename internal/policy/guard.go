@@ -40,6 +40,9 @@ type Change struct {
 	Now  time.Time
 }
 
+// orphansPods reports whether the request deletes a workload and leaves its Pods running.
+func (c Change) orphansPods() bool { return c.Orphan && c.Object.Kind.Guard.Scalable }
+
 // cut is a path that counts, and that a change harms.
 type cut struct {
 	graph.Effect
@@ -143,8 +146,8 @@ func excuseFor(g graph.Graph, change Change, c cut) string {
 	case object.Namespace == metav1.NamespaceSystem:
 		// No such request reaches the webhook, so the plugin must not predict a refusal.
 		return "the guards leave kube-system alone"
-	case change.Orphan && object.Kind.Guard.Scalable:
-		return "an orphan delete leaves its Pods running, though nothing will replace them"
+	case change.orphansPods():
+		return "its Pods keep running"
 	case change.automated() && change.Action == ScaleToZero:
 		return "a service account asks, as an autoscaler does"
 	case change.automated() && object.Controller != nil:

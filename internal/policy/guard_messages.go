@@ -109,18 +109,23 @@ func retire(v victim) Step {
 }
 
 func pathWarnings(change Change, cuts []cut, because string) []string {
-	first := cuts[0]
+	first, verb := cuts[0], "may cut"
+	if slices.ContainsFunc(cuts, func(c cut) bool { return !c.Suspicion }) {
+		verb = "cuts"
+	}
 	var warnings []string
 	switch {
 	case change.Action == Edit:
-		warnings = []string{cutSummary(change, cuts, "cuts"), first.Reason + ": " + first.Message, change.Undo()}
+		warnings = []string{cutSummary(change, cuts, verb), first.Reason + ": " + first.Message, change.Undo()}
 		if first.Ready > 0 {
 			warnings[0] += fmt.Sprintf(" It leaves none of %s.", text.Count(int(first.Ready), "ready Pod"))
 		}
 	case first.Link != "" && !first.Held:
 		warnings = []string{cutSummary(change, cuts, "takes the last server, which was not ready, from"), loss(first)}
+	case change.orphansPods():
+		warnings = []string{cutSummary(change, cuts, "may cut"), "An orphan delete leaves its Pods running, but nothing will replace them."}
 	default:
-		warnings = []string{cutSummary(change, cuts, "cuts"), loss(first), because}
+		warnings = []string{cutSummary(change, cuts, verb), loss(first), because}
 	}
 	warnings = append(slices.DeleteFunc(warnings, func(line string) bool { return line == "" }), "See: kubectl poolwarden why "+first.Pool.Arguments())
 	for i, line := range warnings {

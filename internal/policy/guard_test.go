@@ -386,6 +386,25 @@ func TestEditsDrawAWarning(t *testing.T) {
 	})
 }
 
+func TestAWarningClaimsOnlyTheCutsThatAreCertain(t *testing.T) {
+	for name, test := range map[string]struct {
+		verb string
+		do   func(s *scene) request
+	}{
+		"the last picker": {"cuts", func(s *scene) request { return s.delete(s.Picker) }},
+		"that of a pool that fails open": {"may cut", func(s *scene) request {
+			s.Pool.Spec.EndpointPickerRef.FailureMode = "FailOpen"
+			return s.delete(s.Picker)
+		}},
+		"a port that no Pod declares": {"may cut", func(s *scene) request { return s.edit(s.Pool, func() { s.Pool.Spec.TargetPorts[0].Number = 8001 }) }},
+		"an orphan delete":            {"may cut", func(s *scene) request { s.request = orphan; return s.delete(s.Servers) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			expectText(t, text(test.do(newScene())(defaults)), test.verb+" HTTPRoute models/chat.")
+		})
+	}
+}
+
 func TestWhoseModeApplies(t *testing.T) {
 	const hard, soft = v1alpha1.ModeStrict, v1alpha1.ModeHold
 	for name, test := range map[string]struct {
