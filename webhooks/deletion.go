@@ -109,7 +109,7 @@ func (h *Handlers) deleteCRD(ctx context.Context, review admission.Request) (adm
 		verdict = policy.DeletePoolUsageCRD(h.Cache)
 	case crd.Ref != kinds.PoolKind.CRD():
 	case policy.CRDExempt(crd):
-		verdict = h.Policy.DeleteCRD(crd, graph.UsersOfEveryPool(h.Cache)) // The pools matter only to the record.
+		verdict = h.Policy.DeleteCRD(crd, graph.UsersOfEveryPool(h.Cache)) // The pools matter only to the warning and the record.
 	default:
 		if pools, err := evidence.Ask(ctx, h.Live, graph.UsersOfEveryPool); err != nil {
 			verdict, because = policy.CRDUnconfirmed(crd, err), "the pools' users could not be read"

@@ -19,19 +19,27 @@ func CRDExempt(crd kinds.Object) bool {
 // DeleteCRD decides a delete of the InferencePool CRD, which would give every
 // pool a deletion timestamp without asking any webhook.
 func (p Policy) DeleteCRD(crd kinds.Object, pools []graph.Usage) Verdict {
-	var inUse []kinds.Ref
+	inUse := 0
+	var protected []kinds.Ref
 	for _, u := range pools {
-		if p.Protects(u) && u.InUse() {
-			inUse = append(inUse, u.Target.Ref)
+		if u.InUse() {
+			inUse++
+		}
+		if u.InUse() && p.Protects(u) {
+			protected = append(protected, u.Target.Ref)
 		}
 	}
-	if len(inUse) == 0 || CRDExempt(crd) {
-		return Verdict{Outcome: Allow, Unprotected: !crd.Terminating() && slices.ContainsFunc(pools, graph.Usage.InUse)}
+	switch {
+	case inUse == 0 || crd.Terminating():
+		return Verdict{Outcome: Allow}
+	case len(protected) == 0 || CRDExempt(crd):
+		return Verdict{Outcome: Allow, Unprotected: true, Warnings: []string{
+			fmt.Sprintf("Deleting this CRD deletes every pool, and that includes %s in use.", text.Count(inUse, "pool")),
+		}}
 	}
-	slices.SortFunc(inUse, kinds.Compare)
-	lines := []string{fmt.Sprintf("deleting this CRD deletes every pool, and that includes %s in use:", text.Count(len(inUse), "protected pool"))}
-	lines = append(lines, text.Indent(text.FirstFew(inUse))...)
-	return refuseCRD(crd, lines...)
+	slices.SortFunc(protected, kinds.Compare)
+	lines := []string{fmt.Sprintf("deleting this CRD deletes every pool, and that includes %s in use:", text.Count(len(protected), "protected pool"))}
+	return refuseCRD(crd, append(lines, text.Indent(text.FirstFew(protected))...)...)
 }
 
 // DeletePoolUsageCRD admits a delete of poolwarden's own CRD, and warns of what goes with it.

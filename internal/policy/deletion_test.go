@@ -139,10 +139,10 @@ func TestDeleteCRD(t *testing.T) {
 	}{
 		"no pools":          {kinds.Object{}, nil, policy.Allow, ""},
 		"none in use":       {kinds.Object{}, []graph.Usage{pool()}, policy.Allow, ""},
-		"none protected":    {kinds.Object{}, []graph.Usage{pool(used, mode("none")), pool(used, in("poolwarden-system"))}, policy.Allow, ""},
+		"none protected":    {kinds.Object{}, []graph.Usage{pool(used, mode("none")), pool(used, in("poolwarden-system"))}, policy.Allow, "includes 2 pools in use"},
 		"some in use":       {kinds.Object{}, busy, policy.Refuse, "2 protected pools in use:\n  InferencePool a/llama\n  InferencePool b/llama\n"},
 		"many in use":       {kinds.Object{}, append([]graph.Usage{pool(used), pool(used, in("z"))}, busy...), policy.Refuse, "and 1 more"},
-		"none on the CRD":   {kinds.Object{Protection: new(" None")}, busy, policy.Allow, ""},
+		"none on the CRD":   {kinds.Object{Protection: new(" None")}, busy, policy.Allow, "includes 2 pools in use"},
 		"hold on the CRD":   {kinds.Object{Ref: kinds.CRDKind.Ref("", "pools"), Protection: new("hold")}, busy, policy.Refuse, "crd/pools poolwarden.dev/protection=none"},
 		"a typo on the CRD": {kinds.Object{Protection: new("non")}, busy, policy.Refuse, `"non" on the CRD`},
 		"deleted earlier":   {kinds.Object{DeletedAt: &deletedAt}, busy, policy.Allow, ""},

@@ -32,7 +32,7 @@ func TestTheCRDGuard(t *testing.T) {
 	s.Expect(s.counter(metrics, "poolwarden_refusals_total", `kind="CustomResourceDefinition"`)).To(BeEquivalentTo(1), "the dry run does not count")
 
 	s.follow(refusal.err.Error(), "kubectl annotate")
-	s.silent(s.alice.delete(poolCRD()))
+	s.warned(s.alice.delete(poolCRD()), "deletes every pool")
 	s.AwaitGone(poolCRD())
 
 	path, err := controlplane.CRD(t.Context(), "inferencepools")
