@@ -79,19 +79,19 @@ func (p Policy) Delete(request DeleteRequest, u graph.Usage) Verdict {
 
 func (p Policy) deleteOutcome(request DeleteRequest, u graph.Usage) (outcome Outcome, because string) {
 	mode := p.Protection(u.Target, u.Namespace).Mode
-	teardown := teardown(request, u, mode == v1alpha1.ModeStrict)
+	excuse := teardown(request, u, mode == v1alpha1.ModeStrict)
 	switch {
 	case !u.InUse():
 		return Allow, ""
 	case mode == v1alpha1.ModeNone:
 		return Allow, "the delete would have been refused, but its protection is none"
-	case teardown != "" && u.Target.HasFinalizer():
-		return Hold, teardown
-	case teardown != "":
+	case excuse != "" && u.Target.HasFinalizer():
+		return Hold, excuse
+	case excuse != "":
 		return Allow, "it has no finalizer to hold it"
 	case mode != v1alpha1.ModeHold && u.Target.Terminating():
 		return Refuse, "It is Terminating already, and a foreground or orphan delete would cost it its EndpointSlices."
-	case mode == v1alpha1.ModeStrict && request.dropsEndpoints(u.Target):
+	case request.dropsEndpoints(u.Target) && teardown(request, u, false) != "":
 		return Refuse, "A foreground or orphan delete would cost it its EndpointSlices, so not even a Helm teardown may send one."
 	case mode != v1alpha1.ModeHold:
 		return Refuse, ""

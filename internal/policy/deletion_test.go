@@ -58,6 +58,7 @@ func TestDelete(t *testing.T) {
 		{"same release, strict", person, picker(mode("strict"), chart, route("a", chart)), hold, "same Helm release"},
 		{"same release, foreground", foreground, picker(chart, route("a", chart)), hold, "traffic to the picker stops now"},
 		{"same release, foreground, strict", foreground, picker(mode("strict"), chart, route("a", chart)), refuse, "cost it its EndpointSlices"},
+		{"no release, foreground, strict", foreground, picker(mode("strict"), used), refuse, "was not deleted.\nUsed by"},
 		{"same release, a pinned route", person, picker(chart, route("a", chart, hasPin)), hold, "same Helm release"},
 		{"same release, a pinned route, strict", person, picker(mode("strict"), chart, route("a", chart, hasPin)), refuse, inUse},
 		{"same release, a pool", person, pool(chart, route("a", chart)), refuse, "helm rollback llama REVISION -n models"},
