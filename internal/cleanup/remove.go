@@ -53,7 +53,7 @@ func (c *cleaner) restoreService(ctx context.Context, service *corev1.Service) e
 }
 
 func (c *cleaner) deleteShadow(ctx context.Context, service *corev1.Service) error {
-	// It has the finalizer if a pool names it as its picker.
+	// An earlier release may have left the finalizer on it, if a pool named it as its picker.
 	if kinds.ServiceKind.Meta(service).HasFinalizer() {
 		if err := c.restoreService(ctx, service); err != nil {
 			return err

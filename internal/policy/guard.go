@@ -133,8 +133,8 @@ func pinned(g graph.Graph, route *kinds.Route) bool {
 // between namespaces inherits nothing, so that no tenant's annotation can pin it.
 func (p Policy) guardMode(g graph.Graph, object kinds.Object, pool kinds.Ref) v1alpha1.Mode {
 	inherits := object.Kind == kinds.CRDKind || (object.Kind.Guard.InheritsMode && object.Namespace == pool.Namespace)
-	if heir := graph.Meta(g, pool); inherits && object.Protection == nil && heir.Kind != nil {
-		object = heir
+	if from := graph.Meta(g, pool); inherits && object.Protection == nil && from.Kind != nil {
+		object = from
 	}
 	return p.Protection(object, namespaceOf(g, object)).Mode
 }

@@ -8,17 +8,12 @@ import (
 	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
-// Modes lists the modes, the weakest first.
-func Modes() []v1alpha1.Mode {
-	return []v1alpha1.Mode{v1alpha1.ModeNone, v1alpha1.ModeHold, v1alpha1.ModeRefuse, v1alpha1.ModeStrict}
-}
-
 // Lowered reports whether an update weakens the mode in force for an object that is in use, or on a path that is.
 func (p Policy) Lowered(g graph.Graph, before kinds.Node, after kinds.Object) (from, to v1alpha1.Mode, lowered bool) {
 	object := *before.Meta()
 	for _, pool := range graph.PoolsBehind(g, before) {
 		from, to = p.guardMode(g, object, pool), p.guardMode(g, after, pool)
-		if slices.Index(Modes(), to) >= slices.Index(Modes(), from) {
+		if slices.Index(modes, to) >= slices.Index(modes, from) {
 			continue
 		}
 		// A picker Service may have users that its pools do not.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
@@ -27,15 +28,16 @@ type Protection struct {
 	Warning string
 }
 
+// modes has every mode, the weakest first.
+var modes = []v1alpha1.Mode{v1alpha1.ModeNone, v1alpha1.ModeHold, v1alpha1.ModeRefuse, v1alpha1.ModeStrict}
+
 // ParseMode reads a mode, whatever its letter case and the spaces around it.
 // An unknown value counts as refuse.
 func ParseMode(value string) (mode v1alpha1.Mode, known bool) {
-	switch mode := v1alpha1.Mode(strings.ToLower(strings.TrimSpace(value))); mode {
-	case v1alpha1.ModeStrict, v1alpha1.ModeRefuse, v1alpha1.ModeHold, v1alpha1.ModeNone:
+	if mode := v1alpha1.Mode(strings.ToLower(strings.TrimSpace(value))); slices.Contains(modes, mode) {
 		return mode, true
-	default:
-		return v1alpha1.ModeRefuse, false
 	}
+	return v1alpha1.ModeRefuse, false
 }
 
 // Protection takes the mode from the object, else its namespace, else the default.
