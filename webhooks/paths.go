@@ -24,17 +24,22 @@ const pathTimeout = 2500 * time.Millisecond
 func (h *Handlers) guardPath(ctx context.Context, review admission.Request) (admission.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, pathTimeout)
 	defer cancel()
-	change, before, after, err := h.decodeChange(review)
+	change, before, after, err := decodeChange(review)
 	if err != nil {
 		// An error would refuse the request, as would happen to a kind that only a newer replica knows.
 		return respond(ctx, policy.GuardUnconfirmed(err)), nil
-	} else if before == nil {
+	} else if change.Action == "" {
 		return admission.Allowed(""), nil
 	}
 	var verdict policy.Verdict
 	if err := h.Live.Confirmed(ctx, change.Object.Kind.Guard.Reads, func(g graph.Graph) []kinds.Ref {
-		if workload := graph.Get[*kinds.Workload](g, change.Object.Ref); change.Subresource && workload != nil {
-			// The cache may not have seen an annotation that was set a moment ago.
+		if change.Subresource {
+			// Each round looks the workload up, because the cache may not have seen an annotation that was set a moment ago.
+			workload := graph.Get[*kinds.Workload](g, change.Object.Ref)
+			if workload == nil {
+				verdict = policy.Verdict{Outcome: policy.Allow}
+				return nil
+			}
 			change.Object, before, after = workload.Object, workload, workload.Scaled(0)
 		}
 		verdict = h.Policy.Guard(change, graph.Change(g, before, after))
@@ -45,59 +50,55 @@ func (h *Handlers) guardPath(ctx context.Context, review admission.Request) (adm
 	return h.respondOnRecord(ctx, review, verdict, entryFor(review, change.Object, change.Action, verdict, "it is on a serving path")), nil
 }
 
-// decodeChange returns the object before and after the request. After is nil
-// for a delete, and before is nil if the request changes nothing that matters here.
-func (h *Handlers) decodeChange(review admission.Request) (change policy.Change, before, after kinds.Node, err error) {
-	change = policy.Change{Action: policy.Delete, Subresource: review.SubResource != "", Now: time.Now()}
-	change.Username = review.UserInfo.Username
+// decodeChange also returns the object before and after the request. After is nil for a delete, and
+// both are nil for a Scale. The change has no action if the request changes nothing that matters here.
+func decodeChange(review admission.Request) (change policy.Change, before, after kinds.Node, err error) {
 	known := kinds.Where(func(kind *kinds.Kind) bool {
 		return kind.Group == review.Resource.Group && kind.Plural == review.Resource.Resource
 	})
+	if len(known) == 0 {
+		return change, nil, nil, fmt.Errorf("this webhook does not judge resource %q", review.Resource.Resource)
+	}
+	kind := known[0]
+	change.Username, change.Now = review.UserInfo.Username, time.Now()
 	switch {
-	case len(known) == 0:
-		err = fmt.Errorf("this webhook does not judge resource %q", review.Resource.Resource)
-	case change.Subresource:
-		before, after, err = h.decodeScale(known[0], review)
+	case review.SubResource != "":
+		var scale *autoscalingv1.Scale
+		if scale, err = decode[autoscalingv1.Scale]("object", review.Object); err == nil && scale.Spec.Replicas == 0 {
+			change.Action, change.Subresource, change.Object.Ref = policy.ScaleToZero, true, kind.Ref(review.Namespace, review.Name)
+		}
 	case review.Operation == admissionv1.Delete:
-		if before, err = decodeNode(known[0], "oldObject", review.OldObject); err == nil {
+		if before, err = decodeNode(kind, "oldObject", review.OldObject); err == nil {
 			change.DeleteRequest, err = decodeDeleteRequest(review)
 			before.Meta().Orphaning = change.Orphan
+			change.Action, change.Object = policy.Delete, *before.Meta()
 		}
 	default:
-		before, after, err = decodeEdit(known[0], review)
-	}
-	if err != nil || before == nil {
-		return change, nil, nil, err
-	}
-	change.Object = *before.Meta()
-	if workload, _ := after.(*kinds.Workload); workload != nil && workload.Replicas == 0 && before.(*kinds.Workload).Replicas > 0 {
-		change.Action = policy.ScaleToZero
-	} else if after != nil {
-		change.Action, change.Undo = policy.Edit, func() string {
-			patch, _ := jsonpatch.CreatePatch(review.Object.Raw, review.OldObject.Raw) // Both have been decoded already.
-			return policy.Undo(before.Meta().Ref, patch)
+		if before, after, err = decodeEdit(kind, review); before != nil {
+			change.Action, change.Object = editAction(before, after), *before.Meta()
+			change.Undo = func() string {
+				patch, _ := jsonpatch.CreatePatch(review.Object.Raw, review.OldObject.Raw) // Both have been decoded already.
+				return policy.Undo(before.Meta().Ref, patch)
+			}
 		}
 	}
-	return change, before, after, nil
+	return change, before, after, err
 }
 
-// decodeScale takes the workload from the cache, since a Scale has nothing but its name and a number.
-func (h *Handlers) decodeScale(kind *kinds.Kind, review admission.Request) (before, after kinds.Node, err error) {
-	scale, err := decode[autoscalingv1.Scale]("object", review.Object)
-	workload := graph.Get[*kinds.Workload](h.Cache, kind.Ref(review.Namespace, review.Name))
-	if err != nil || workload == nil || scale.Spec.Replicas > 0 {
-		return nil, nil, err
+func editAction(before, after kinds.Node) policy.Action {
+	if workload, _ := after.(*kinds.Workload); workload != nil && workload.Replicas == 0 && before.(*kinds.Workload).Replicas > 0 {
+		return policy.ScaleToZero
 	}
-	return workload, workload.Scaled(0), nil
+	return policy.Edit
 }
 
+// decodeEdit returns no nodes if the edit leaves the summary as it was, as most do, such as a new image.
 func decodeEdit(kind *kinds.Kind, review admission.Request) (before, after kinds.Node, err error) {
 	before, beforeErr := decodeNode(kind, "oldObject", review.OldObject)
 	after, afterErr := decodeNode(kind, "object", review.Object)
 	if err := cmp.Or(beforeErr, afterErr); err != nil {
 		return nil, nil, err
 	}
-	// Most edits, such as a new image, leave the summary as it was.
 	if *after.Meta() = *before.Meta(); reflect.DeepEqual(before, after) {
 		return nil, nil, nil
 	}
