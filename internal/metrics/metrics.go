@@ -73,6 +73,9 @@ func New(cache *evidence.Cache, p policy.Policy, state *health.State) *Metrics {
 		// A series that starts at 0 lets increase() see the first request.
 		m.overrides.WithLabelValues(kind.String(), events.DeletionUnprotected)
 		m.overrides.WithLabelValues(kind.String(), events.ProtectionLowered)
+		if !kind.Finalized {
+			m.overrides.WithLabelValues(kind.String(), events.PathCut)
+		}
 		if !kind.Cached {
 			continue
 		}
