@@ -120,7 +120,6 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	if !m.cache.ForUsage().HasSynced() {
 		return // "not in use" would be a guess
 	}
-	pickers := map[kinds.Ref]*kinds.Service{}
 	pools, _ := graph.List[*kinds.Pool](m.cache, kinds.PoolKind, metav1.NamespaceAll)
 	for _, pool := range pools {
 		record := graph.Record(m.cache, pool.Object)
@@ -132,17 +131,8 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 		emitCondition(out, serving, pool.Ref, meta.FindStatusCondition(record.Conditions, v1alpha1.ConditionServing))
 		emitCondition(out, protected, pool.Ref, meta.FindStatusCondition(record.Conditions, v1alpha1.ConditionProtected))
 		m.collectUsage(out, pool.Object, record.Conditions)
-		if picker := graph.Picker(m.cache, pool); picker != nil {
-			pickers[picker.Ref] = picker
-		}
 	}
-	// A Service that cannot be released may have outlived its pools.
-	for _, ref := range m.health.Releases.Objects() {
-		if service := graph.Get[*kinds.Service](m.cache, ref); service != nil {
-			pickers[ref] = service
-		}
-	}
-	for _, picker := range pickers {
+	for _, picker := range m.pickers() {
 		m.collectUsage(out, picker.Object, picker.Conditions)
 	}
 	for _, kind := range kinds.Referrers() {
@@ -152,6 +142,24 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 			}
 		}
 	}
+}
+
+// pickers returns the Services that a pool of either group names, and those that cannot be released, which may have outlived their pools.
+func (m *Metrics) pickers() map[kinds.Ref]*kinds.Service {
+	pickers := map[kinds.Ref]*kinds.Service{}
+	for _, kind := range kinds.Pools() {
+		for _, pool := range m.cache.List(graph.Source{Kind: kind}) {
+			if picker := graph.Picker(m.cache, pool.(*kinds.Pool)); picker != nil {
+				pickers[picker.Ref] = picker
+			}
+		}
+	}
+	for _, ref := range m.health.Releases.Objects() {
+		if service := graph.Get[*kinds.Service](m.cache, ref); service != nil {
+			pickers[ref] = service
+		}
+	}
+	return pickers
 }
 
 // collectUsage does not copy the published status, which a pool held in a terminating namespace has lost.

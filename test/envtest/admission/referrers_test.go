@@ -228,6 +228,14 @@ func TestStrictGuardsAnOldPoolAndAnLLMInferenceService(t *testing.T) {
 	s.AwaitGone(m.service, m.pool, old, m.route)
 }
 
+func TestThePickerOfAnOldPoolHasMetrics(t *testing.T) {
+	s := together(t)
+	old, picker := fixture.OldPoolOf(s.Namespace, "llama", "epp"), fixture.Service(s.Namespace, "epp")
+	s.Create(old, picker, fixture.HTTPRoute(s.Namespace, "chat", old))
+	labels := `kind="Service",name="epp",namespace="` + s.Namespace + `"`
+	s.Eventually(s.counter).WithArguments(s.metricsOf(shared.operator), "poolwarden_in_use", labels).Should(BeEquivalentTo(1))
+}
+
 func TestAPoolThatGKEExportsIsInUse(t *testing.T) {
 	s := together(t)
 	pool := fixture.Annotated(fixture.Pool(s.Namespace, "llama", ""), "networking.gke.io/export", "True")
