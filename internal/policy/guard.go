@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/kinds"
@@ -38,6 +40,9 @@ type Change struct {
 	Now  time.Time
 }
 
+// orphansPods reports whether the request deletes a workload and leaves its Pods running.
+func (c Change) orphansPods() bool { return c.Orphan && c.Object.Kind.Guard.Scalable }
+
 // cut is a path that counts, and that a change harms.
 type cut struct {
 	graph.Effect
@@ -56,10 +61,7 @@ func (p Policy) Guard(change Change, after *graph.Overlay) Verdict {
 	cuts := cutsOf(g, change, effects)
 	verdict := Verdict{Outcome: Allow}
 	if change.Action != Edit {
-		// What lets the request through is that another of the same sort stays.
-		verdict.RestsOn = slices.DeleteFunc(effects.Holders, func(holder kinds.Ref) bool {
-			return holder.Kind != object.Kind && (!holder.Kind.Guard.Scalable || !object.Kind.Guard.Scalable)
-		})
+		verdict.RestsOn = survivors(g, object.Kind, effects.Holders)
 	}
 	if len(cuts) == 0 {
 		return verdict
@@ -131,8 +133,8 @@ func pinned(g graph.Graph, route *kinds.Route) bool {
 // between namespaces inherits nothing, so that no tenant's annotation can pin it.
 func (p Policy) guardMode(g graph.Graph, object kinds.Object, pool kinds.Ref) v1alpha1.Mode {
 	inherits := object.Kind == kinds.CRDKind || (object.Kind.Guard.InheritsMode && object.Namespace == pool.Namespace)
-	if heir := graph.Meta(g, pool); inherits && object.Protection == nil && heir.Kind != nil {
-		object = heir
+	if from := graph.Meta(g, pool); inherits && object.Protection == nil && from.Kind != nil {
+		object = from
 	}
 	return p.Protection(object, namespaceOf(g, object)).Mode
 }
@@ -141,8 +143,11 @@ func (p Policy) guardMode(g graph.Graph, object kinds.Object, pool kinds.Ref) v1
 func excuseFor(g graph.Graph, change Change, c cut) string {
 	object := change.Object
 	switch {
-	case change.Orphan && object.Kind.Guard.Scalable:
-		return "an orphan delete leaves its Pods running, though nothing will replace them"
+	case object.Namespace == metav1.NamespaceSystem:
+		// No such request reaches the webhook, so the plugin must not predict a refusal.
+		return "the guards leave kube-system alone"
+	case change.orphansPods():
+		return "its Pods keep running"
 	case change.automated() && change.Action == ScaleToZero:
 		return "a service account asks, as an autoscaler does"
 	case change.automated() && object.Controller != nil:
@@ -167,6 +172,22 @@ func pickerOf(g graph.Graph, ref kinds.Ref) kinds.Object {
 		}
 	}
 	return kinds.Object{}
+}
+
+// survivors returns the holders that can stand in for an object of a kind. A request is let through because they stay.
+func survivors(g graph.Graph, kind *kinds.Kind, holders []kinds.Ref) (refs []kinds.Ref) {
+	isParent := func(k *kinds.Kind) bool { return k == kinds.GatewayKind || k == kinds.ListenerSetKind }
+	for _, holder := range holders {
+		if isParent(kind) && isParent(holder.Kind) {
+			// A ListenerSet serves only while its Gateway stays too.
+			if gateway, known := graph.GatewayOf(g, holder); known {
+				refs = append(refs, holder, gateway)
+			}
+		} else if holder.Kind == kind || (holder.Kind.Guard.Scalable && kind.Guard.Scalable) {
+			refs = append(refs, holder)
+		}
+	}
+	return refs
 }
 
 // witnesses returns the few objects that are enough to show that a cut is real.

@@ -109,6 +109,14 @@ func (s *scene) green() *appsv1.Deployment {
 	return add(s, fixture.Deployment("models", "green", "llama", fixture.TargetPort))
 }
 
+// attachToListenerSetOf gives the route another parent, the ListenerSet "more".
+func (s *scene) attachToListenerSetOf(gateway gatewayv1.ObjectName) *gatewayv1.ListenerSet {
+	s.Route.Spec.ParentRefs = append(s.Route.Spec.ParentRefs, gatewayv1.ParentReference{Kind: new(gatewayv1.Kind("ListenerSet")), Name: "more"})
+	return add(s, &gatewayv1.ListenerSet{ObjectMeta: metav1.ObjectMeta{Namespace: "models", Name: "more"}, Spec: gatewayv1.ListenerSetSpec{
+		ParentRef: gatewayv1.ParentGatewayReference{Name: gateway}, Listeners: []gatewayv1.ListenerEntry{{Name: "http", Port: 8080}},
+	}})
+}
+
 func (s *scene) unrouted() { s.Route.Spec.Rules = nil }
 
 func (s *scene) pickerDeleted(ago time.Duration) {
@@ -225,10 +233,8 @@ func TestWhatCutsAPath(t *testing.T) {
 			return s.delete(s.Gateway)
 		}},
 		{"delete the Gateway of a ListenerSet", refuses, chat, func(s *scene) request {
-			add(s, &gatewayv1.ListenerSet{ObjectMeta: metav1.ObjectMeta{Namespace: "models", Name: "more"}, Spec: gatewayv1.ListenerSetSpec{
-				ParentRef: gatewayv1.ParentGatewayReference{Name: "edge"}, Listeners: []gatewayv1.ListenerEntry{{Name: "http", Port: 8080}},
-			}})
-			s.Route.Spec.ParentRefs = []gatewayv1.ParentReference{{Kind: new(gatewayv1.Kind("ListenerSet")), Name: "more"}}
+			s.Route.Spec.ParentRefs = nil
+			s.attachToListenerSetOf("edge")
 			return s.delete(s.Gateway)
 		}},
 
@@ -291,6 +297,10 @@ func TestWhatIsAlwaysAdmitted(t *testing.T) {
 		}},
 		{"not of one with no owner", refuses, "chat", func(s *scene) request { s.request = controller; return s.delete(s.Servers) }},
 		{"nor a person's", refuses, "chat", func(s *scene) request { s.Servers.OwnerReferences = owned; return s.delete(s.Servers) }},
+		{"in kube-system", excuses, "leave kube-system alone", func(s *scene) request {
+			s.Gateway.Namespace, s.Route.Spec.ParentRefs[0].Namespace = metav1.NamespaceSystem, new(gatewayv1.Namespace(metav1.NamespaceSystem))
+			return s.delete(s.Gateway)
+		}},
 		{"in a terminating namespace", silent, "", func(s *scene) request { s.namespace.DeletionTimestamp = &deletedAt; return s.delete(s.Servers) }},
 
 		{"a Helm uninstall", excuses, "same Helm release", func(s *scene) request {
@@ -376,6 +386,25 @@ func TestEditsDrawAWarning(t *testing.T) {
 	})
 }
 
+func TestAWarningClaimsOnlyTheCutsThatAreCertain(t *testing.T) {
+	for name, test := range map[string]struct {
+		verb string
+		do   func(s *scene) request
+	}{
+		"the last picker": {"cuts", func(s *scene) request { return s.delete(s.Picker) }},
+		"that of a pool that fails open": {"may cut", func(s *scene) request {
+			s.Pool.Spec.EndpointPickerRef.FailureMode = "FailOpen"
+			return s.delete(s.Picker)
+		}},
+		"a port that no Pod declares": {"may cut", func(s *scene) request { return s.edit(s.Pool, func() { s.Pool.Spec.TargetPorts[0].Number = 8001 }) }},
+		"an orphan delete":            {"may cut", func(s *scene) request { s.request = orphan; return s.delete(s.Servers) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			expectText(t, text(test.do(newScene())(defaults)), test.verb+" HTTPRoute models/chat.")
+		})
+	}
+}
+
 func TestWhoseModeApplies(t *testing.T) {
 	const hard, soft = v1alpha1.ModeStrict, v1alpha1.ModeHold
 	for name, test := range map[string]struct {
@@ -442,6 +471,18 @@ func TestAVerdictRestsOnFewObjects(t *testing.T) {
 	s.green()
 	if got := s.delete(s.Servers)(strict).RestsOn; !slices.Contains(got, kinds.DeploymentKind.Ref("models", "green")) {
 		t.Errorf("a delete that is let through rests on %s", got)
+	}
+}
+
+func TestTheParentThatStaysIsReadAgainWhateverItsKind(t *testing.T) {
+	s := newScene()
+	add(s, fixture.Gateway("models", "inner"))
+	set := s.attachToListenerSetOf("inner")
+	if got := fmt.Sprint(s.delete(s.Gateway)(strict).RestsOn); got != "[ListenerSet models/more Gateway models/inner]" {
+		t.Errorf("the delete of the Gateway rests on %s", got)
+	}
+	if got := s.delete(set)(strict).RestsOn; !slices.Contains(got, ref(kinds.GatewayKind, "edge")) {
+		t.Errorf("the delete of the ListenerSet rests on %s", got)
 	}
 }
 
