@@ -1,6 +1,6 @@
 apiVersion: v2
 name: poolwarden
-description: Keeps InferencePools and their endpoint picker Services from being deleted while routes use them.
+description: Keeps InferencePools and the rest of their serving paths from being deleted while routes use them.
 type: application
 # make dist sets both versions.
 version: 0.0.0-dev

@@ -92,7 +92,7 @@ func TestWithTheOperatorDown(t *testing.T) {
 	for name, object := range map[string]client.Object{"service/epp": m.service, "inferencepool/llama": m.pool} {
 		s.Expect(s.alice.delete(object).err).To(MatchError(ContainSubstring(`failed calling webhook "delete.poolwarden.dev"`)))
 		s.untouched(object)
-		// The way out in docs/deletion.md.
+		// The way out in docs/runbook.md.
 		s.Kubectl("patch", name, "--type=json", "-p",
 			`[{"op":"test","path":"/metadata/finalizers/0","value":"poolwarden.dev/in-use"},{"op":"remove","path":"/metadata/finalizers/0"}]`)
 		s.Kubectl("delete", name)
