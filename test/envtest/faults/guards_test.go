@@ -56,7 +56,7 @@ func (s safety) refusesOnlyOnAPath(worlds timeline) error {
 		if object == nil {
 			continue
 		}
-		namespace := cmp.Or(object.GetNamespace(), object.GetName())
+		namespace := namespaceOf(object)
 		if window.always(func(w *world) bool { return !w.mayBeOnAPath(namespace) }) {
 			return &violation{"needless refusal", fmt.Sprintf("%T %s was refused, but no path ran through its namespace from revision %d to %d\n%s",
 				object, client.ObjectKeyFromObject(object), r.sent, r.answered, past.trace(namespace))}

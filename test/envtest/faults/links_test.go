@@ -65,15 +65,20 @@ func (a scale) do(ctx context.Context, r *run) error {
 	if !found {
 		return nil
 	}
-	return r.update(ctx, object, func(ctx context.Context) error { return scaleToZero(ctx, r.as(a.BySystem), object, a.Subresource) })
+	send := updateToZero
+	if a.Subresource {
+		send = scaleToZero
+	}
+	return r.update(ctx, object, func(ctx context.Context) error { return send(ctx, r.as(a.BySystem), object) })
 }
 
-func scaleToZero(ctx context.Context, c client.Client, workload client.Object, subresource bool) error {
-	if subresource {
-		zero := &autoscalingv1.Scale{ObjectMeta: metav1.ObjectMeta{Namespace: workload.GetNamespace(), Name: workload.GetName()}}
-		return c.SubResource("scale").Update(ctx, workload, client.WithSubResourceBody(zero))
-	}
+func updateToZero(ctx context.Context, c client.Client, workload client.Object) error {
 	return c.Patch(ctx, workload, client.RawPatch(client.Merge.Type(), []byte(`{"spec":{"replicas":0}}`)))
+}
+
+func scaleToZero(ctx context.Context, c client.Client, workload client.Object) error {
+	zero := &autoscalingv1.Scale{ObjectMeta: metav1.ObjectMeta{Namespace: workload.GetNamespace(), Name: workload.GetName()}}
+	return c.SubResource("scale").Update(ctx, workload, client.WithSubResourceBody(zero))
 }
 
 // putGateway writes a Gateway that takes the routes of every namespace if it is shared, and else only those of its own.

@@ -10,42 +10,65 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// checkVerdicts has a cluster at rest answer the dry run of every delete and scale-down that the guards of a path judge.
-// Once the caches have caught up, exactly those are refused that the model says would cut a route in strict.
+// verdict is a request that the guards of a path judge, with the paths that the model says it cuts in strict.
+type verdict struct {
+	verb   string
+	object client.Object
+	cuts   []path
+	send   func(context.Context, client.Client, client.Object) error
+}
+
+// checkVerdicts has a cluster at rest answer the dry run of every delete and scale-down on a path.
+// Once the caches have caught up, those that cut a route in strict are refused, and no others.
 func (r *run) checkVerdicts(ctx context.Context) error {
 	worlds, err := r.journal.all(ctx)
 	if err != nil || !r.Webhooks {
 		return err
 	}
-	w, dry := worlds[len(worlds)-1], client.NewDryRunClient(r.person)
+	wrong := worlds[len(worlds)-1].verdicts(r.opened)
+	r.tally.verdicts += len(wrong)
+	err = patiently(ctx, "the caches", func() error {
+		found := r.replicas.revive(ctx)
+		wrong = slices.DeleteFunc(wrong, func(v verdict) bool {
+			err := v.check(ctx, client.NewDryRunClient(r.person))
+			found = errors.Join(found, err)
+			return err == nil
+		})
+		return found
+	})
+	if err == nil || len(wrong) == 0 {
+		return err
+	}
+	property := map[bool]string{true: "needless refusal", false: "unguarded"}[len(wrong[0].cuts) == 0]
+	return &violation{property, err.Error() + "\n" + worlds.trace(namespaceOf(wrong[0].object))}
+}
+
+func (v verdict) check(ctx context.Context, dry client.Client) error {
+	answer := v.send(ctx, dry, v.object.DeepCopyObject().(client.Object))
+	if len(v.cuts) == 0 && answer == nil || len(v.cuts) > 0 && refusedAsCut(answer) {
+		return nil
+	}
+	return fmt.Errorf("the %s of %T %s cuts %v, and the answer is: %w", v.verb, v.object, client.ObjectKeyFromObject(v.object), v.cuts, cmp.Or(answer, errors.New("admitted")))
+}
+
+func (w *world) verdicts(opened []string) (all []verdict) {
 	paths := w.paths()
 	for _, kind := range append([]resource{namespaces}, linkKinds...) {
-		for key, stored := range w.objects[kind] {
-			namespace := cmp.Or(key.Namespace, key.Name)
-			if !slices.Contains(r.opened, namespace) {
+		for _, object := range w.objects[kind] {
+			cuts := w.strictCuts(paths, kind, object)
+			// The path to a pool that does not exist is guarded only where another path brings the webhook.
+			open := len(cuts) > 0 && !slices.ContainsFunc(cuts, func(p path) bool { return w.objects[pools][p.pool] != nil })
+			if open || !slices.Contains(opened, namespaceOf(object)) {
 				continue
 			}
-			requests := map[string]func(client.Object) error{"delete": func(object client.Object) error { return dry.Delete(ctx, object) }}
+			all = append(all, verdict{"delete", object, cuts, func(ctx context.Context, c client.Client, o client.Object) error { return c.Delete(ctx, o) }})
 			if slices.Contains(workloadKinds, kind) {
-				requests["update to 0 replicas"] = func(object client.Object) error { return scaleToZero(ctx, dry, object, false) }
-				requests["scale to 0"] = func(object client.Object) error { return scaleToZero(ctx, dry, object, true) }
-			}
-			cut := w.strictCuts(paths, kind, stored)
-			for verb, send := range requests {
-				if err := patiently(ctx, "the caches", func() error {
-					answer := send(stored.DeepCopyObject().(client.Object))
-					if len(cut) == 0 && answer == nil || len(cut) > 0 && refusedAsCut(answer) {
-						return nil
-					}
-					return errors.Join(fmt.Errorf("the %s of %s %s cuts %v, and the answer is: %w", verb, kind, key, cut, cmp.Or(answer, errAdmitted)), r.replicas.revive(ctx))
-				}); err != nil {
-					return &violation{map[bool]string{true: "needless refusal", false: "unguarded"}[len(cut) == 0], err.Error() + "\n" + worlds.trace(namespace)}
-				}
-				r.tally.verdicts++
+				all = append(all, verdict{"update to 0 replicas", object, cuts, updateToZero}, verdict{"scale to 0", object, cuts, scaleToZero})
 			}
 		}
 	}
-	return nil
+	return all
 }
 
-var errAdmitted = errors.New("admitted")
+// namespaceOf takes a Namespace to be in itself.
+func namespaceOf(object client.Object) string { return cmp.Or(object.GetNamespace(), object.GetName()) }
