@@ -49,8 +49,8 @@ verify: ## Model-check the release protocol. It needs spin and a C compiler.
 	@test/model/verify.sh
 
 .PHONY: bench
-bench: tools ## Measure poolwarden against its peers, in about 20 minutes. ONLY=Release runs a part.
-	go test -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x -timeout 60m -v ./test/bench
+bench: tools ## Measure poolwarden against its peers, three times, in about 30 minutes. ONLY=Release runs a part; ARGS="-runs 1".
+	go test -run '^$$' $(if $(ONLY),-bench '$(ONLY)',-bench . -skip ByHand) -benchtime 1x -timeout 90m -v ./test/bench $(ARGS)
 
 .PHONY: tools
 tools: ## Fetch the programs that the tests run.

@@ -12,19 +12,26 @@ import (
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
 	"github.com/poolwarden/poolwarden/test/scenario"
 )
 
-// clients is how many requests a bulk step has under way.
-const clients = 16
+const (
+	// clients is how many requests a bulk step has under way.
+	clients = 16
+	// patience is how long the largest step may take.
+	patience = 15 * time.Minute
+)
 
 // lab is a control plane that one contestant has to itself.
 type lab struct {
@@ -45,9 +52,38 @@ func inLab(b *testing.B, work func(l *lab)) {
 	ctx, cancel := context.WithCancel(b.Context())
 	defer cancel()
 	l := &lab{Scenario: scenario.New(b, cluster), ctx: ctx, client: cluster.Client}
-	l.SetDefaultEventuallyTimeout(5 * time.Minute)
+	l.SetDefaultEventuallyTimeout(patience)
 	l.Create(fixture.Node())
 	work(l)
+}
+
+// nextDoor returns the same lab with a new namespace.
+func (l *lab) nextDoor() *lab {
+	moved := *l.Scenario
+	moved.Namespace = l.NewNamespace().Name
+	return &lab{Scenario: &moved, ctx: l.ctx, client: l.client}
+}
+
+// skipRouteValidation makes routes much quicker to create, for the benchmarks that
+// only need them to be there. It drops the CRD's CEL rules, and keeps its defaults.
+func (l *lab) skipRouteValidation() {
+	var strip func(schema *apiextensionsv1.JSONSchemaProps)
+	strip = func(schema *apiextensionsv1.JSONSchemaProps) {
+		schema.XValidations = nil
+		for field, property := range schema.Properties {
+			strip(&property)
+			schema.Properties[field] = property
+		}
+		if schema.Items != nil {
+			strip(schema.Items.Schema)
+		}
+	}
+	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: kinds.HTTPRouteKind.CRD().Name}}
+	l.Update(crd, func() {
+		for _, version := range crd.Spec.Versions {
+			strip(version.Schema.OpenAPIV3Schema)
+		}
+	})
 }
 
 // operate starts the operator with its webhooks. The caller kills it.
@@ -55,6 +91,12 @@ func (l *lab) operate(args ...string) *controlplane.Operator {
 	operator, err := l.Cluster.StartOperatorWithWebhooks(l.ctx, controlplane.OperatorOptions{Args: args})
 	l.Expect(err).NotTo(HaveOccurred())
 	return operator
+}
+
+// dismiss stops an operator, which then gives up the Lease, and removes its webhooks.
+func (l *lab) dismiss(operator *controlplane.Operator) {
+	l.Expect(operator.Stop()).To(Succeed())
+	l.Expect(l.Cluster.RemoveWebhooks(l.ctx)).To(Succeed())
 }
 
 // each calls step for 0 to n-1, from several clients at once.
@@ -71,12 +113,12 @@ func (l *lab) createEach(n int, object func(i int) client.Object) {
 	l.each(n, func(i int) error { return l.client.Create(l.ctx, object(i)) })
 }
 
-// watch starts a watch of the lab's namespace, from now. It resumes if the API server drops it in a burst.
+// watch starts a watch of all namespaces, from now. It resumes if the API server drops it in a burst.
 func (l *lab) watch(list client.ObjectList) watch.Interface {
-	l.Expect(l.client.List(l.ctx, list, client.InNamespace(l.Namespace))).To(Succeed())
+	l.Expect(l.client.List(l.ctx, list, client.Limit(1))).To(Succeed())
 	changes, err := watchtools.NewRetryWatcherWithContext(l.ctx, list.GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return l.client.Watch(ctx, list, client.InNamespace(l.Namespace), &client.ListOptions{Raw: &options})
+			return l.client.Watch(ctx, list, &client.ListOptions{Raw: &options})
 		},
 	})
 	l.Expect(err).NotTo(HaveOccurred())
@@ -85,14 +127,14 @@ func (l *lab) watch(list client.ObjectList) watch.Interface {
 
 // await reads a watch until n different objects have matched.
 func (l *lab) await(changes watch.Interface, n int, match func(watch.Event) bool) {
-	matched, deadline := map[string]bool{}, time.After(5*time.Minute)
+	matched, deadline := map[client.ObjectKey]bool{}, time.After(patience)
 	for len(matched) < n {
 		select {
 		case event, open := <-changes.ResultChan():
 			object, ok := event.Object.(client.Object)
 			l.Expect(open && ok).To(BeTrue(), "the watch ended: %v", event.Object)
 			if match(event) {
-				matched[object.GetName()] = true
+				matched[client.ObjectKeyFromObject(object)] = true
 			}
 		case <-deadline:
 			l.T.Fatalf("only %d of %d objects got there", len(matched), n)
@@ -136,6 +178,18 @@ func (l *lab) cpuTime(process *controlplane.Process) time.Duration {
 	const user, system, tick = 13, 14, 10 * time.Millisecond
 	fields := strings.Fields(string(stat))
 	return time.Duration(l.number(fields[user], `(\d+)`)+l.number(fields[system], `(\d+)`)) * tick
+}
+
+// apiServerCount adds up the API server's own series that match a pattern.
+func (l *lab) apiServerCount(series string) (sum float64) {
+	clientset, err := kubernetes.NewForConfig(l.Cluster.Config)
+	l.Expect(err).NotTo(HaveOccurred())
+	text, err := clientset.RESTClient().Get().AbsPath("/metrics").DoRaw(l.ctx)
+	l.Expect(err).NotTo(HaveOccurred())
+	for _, line := range regexp.MustCompile(`(?m)^`+series+`.*$`).FindAllString(string(text), -1) {
+		sum += l.number(line, `} (\S+)$`)
+	}
+	return sum
 }
 
 func (l *lab) number(text, pattern string) float64 {

@@ -35,13 +35,13 @@ func (l *lab) startPicker(program pickertest.Program, pool client.ObjectKey) *pi
 
 // picksPerCore divides by the picker's own CPU time, since the client shares the machine.
 func (l *lab) picksPerCore(picker *pickertest.Picker) float64 {
-	const picks = 100000
+	picks := sized(100000)
 	before := l.cpuTime(picker.Process)
 	l.each(picks, func(int) error {
 		_, err := picker.Pick(l.ctx)
 		return err
 	})
-	return picks / (l.cpuTime(picker.Process) - before).Seconds()
+	return float64(picks) / (l.cpuTime(picker.Process) - before).Seconds()
 }
 
 // readyUntilPicked times how long after a Pod is marked ready a request that asks for it gets it.
@@ -69,12 +69,15 @@ func BenchmarkPickerMemory(b *testing.B) {
 			shape   string
 			message int
 		}{{"whole", body}, {"in chunks", 64 << 10}} {
-			picker := l.startPicker(pickertest.Poolwarden, pool)
-			served, err := picker.Flood(l.ctx, streams, body, load.message)
-			l.Expect(err).NotTo(HaveOccurred())
-			limit("200 streams with 2 MiB bodies sent "+load.shape+", peak RSS of the picker",
-				l.mebibytes(picker.Process, "VmHWM"), "MiB", fmt.Sprintf("%d served, %d refused", served, streams-served), 128)
-			picker.Close()
+			work := "200 streams with 2 MiB bodies sent " + load.shape
+			for range *runs {
+				picker := l.startPicker(pickertest.Poolwarden, pool)
+				served, err := picker.Flood(l.ctx, sized(streams), body, load.message)
+				l.Expect(err).NotTo(HaveOccurred())
+				limit(work+", peak RSS of the picker", l.mebibytes(picker.Process, "VmHWM"), mebibytes, atMost(128))
+				limit(work+", how many are not refused", float64(served), " served", noTarget)
+				picker.Close()
+			}
 		}
 	})
 }
@@ -82,22 +85,22 @@ func BenchmarkPickerMemory(b *testing.B) {
 func BenchmarkPicker(b *testing.B) {
 	inLab(b, func(l *lab) {
 		pool := l.servingPool()
-		rate, delays := map[pickertest.Program]float64{}, map[pickertest.Program][]time.Duration{}
-		const rounds, perRound = 2, 100
 		pods := modelServers
-		for range rounds {
-			for _, program := range []pickertest.Program{pickertest.Poolwarden, pickertest.LWEPP} {
-				picker := l.startPicker(program, pool)
-				rate[program] += l.picksPerCore(picker) / rounds
-				for range perRound {
-					pods++
-					delays[program] = append(delays[program], l.readyUntilPicked(picker, pool, pods))
-				}
-				picker.Close()
+		measure := func(program pickertest.Program) (rate float64, delay time.Duration) {
+			picker := l.startPicker(program, pool)
+			defer picker.Close()
+			rate, delays := l.picksPerCore(picker), make([]time.Duration, sized(100))
+			for i := range delays {
+				pods++
+				delays[i] = l.readyUntilPicked(picker, pool, pods)
 			}
+			return rate, percentile(delays, 50)
 		}
-		ours, theirs := rate[pickertest.Poolwarden], rate[pickertest.LWEPP]
-		report("Picks per second per core", fmt.Sprintf("%.0f", ours), fmt.Sprintf("lwepp: %.0f", theirs), fmt.Sprintf("%.2fx", ours/theirs), "at least 1.5x", ours >= 1.5*theirs)
-		compare("Pod ready until picked, p50", percentile(delays[pickertest.Poolwarden], 50), "lwepp", percentile(delays[pickertest.LWEPP], 50), 1)
+		for range *runs {
+			ourRate, ourDelay := measure(pickertest.Poolwarden)
+			theirRate, theirDelay := measure(pickertest.LWEPP)
+			record(subject{work: "Picks per second per core", peer: "lwepp", ratio: true, target: atLeast(1.5)}, ourRate, theirRate)
+			compare("Pod ready until picked, p50", ourDelay, "lwepp", theirDelay, atMost(1))
+		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,7 +21,7 @@ import (
 // BenchmarkPlan judges a change to every picker of a fleet of models, from
 // files alone. It compares CPU time, which other work on the machine hardly changes.
 func BenchmarkPlan(b *testing.B) {
-	const pools = 1000
+	pools := sized(1000)
 	g := NewWithT(b)
 	program, err := controlplane.Build(b.Context(), "kubectl-poolwarden")
 	g.Expect(err).NotTo(HaveOccurred())
@@ -38,16 +39,23 @@ func BenchmarkPlan(b *testing.B) {
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
 
-	fleet := sides(pools)
-	planned, doubled := plan(fleet), plan(sides(2*pools))
-	var before, after syscall.Rusage
-	g.Expect(syscall.Getrusage(syscall.RUSAGE_SELF, &before)).To(Succeed())
-	_, _, err = manifest.ReadPaths(fleet, nil)
-	g.Expect(errors.Join(err, syscall.Getrusage(syscall.RUSAGE_SELF, &after))).To(Succeed())
+	fleet, twice := sides(pools), sides(2*pools)
+	// Linux starts a child's peak memory at its parent's, so every plan runs before this process has parsed anything.
+	var planned, doubled []*syscall.Rusage
+	for range *runs {
+		planned, doubled = append(planned, plan(fleet)), append(doubled, plan(twice))
+	}
+	for run := range *runs {
+		runtime.GC() // What was parsed before would leave the collector more room than plan has.
+		var before, after syscall.Rusage
+		g.Expect(syscall.Getrusage(syscall.RUSAGE_SELF, &before)).To(Succeed())
+		_, _, err = manifest.ReadPaths(fleet, nil)
+		g.Expect(errors.Join(err, syscall.Getrusage(syscall.RUSAGE_SELF, &after))).To(Succeed())
 
-	compare("`plan --offline`, 1,000 pools, 2,000 workloads and 5,000 routes on each side, CPU time", cpu(planned), "parsing them", cpu(&after)-cpu(&before), 1.5)
-	limit("Its peak memory", float64(planned.Maxrss)/1024, "MiB", "", 256) // Linux counts in KiB.
-	compare("The same with twice as many", cpu(doubled), "1,000 pools", cpu(planned), 2.2)
+		compare("`plan --offline`, 1,000 pools, 2,000 workloads and 5,000 routes on each side, CPU time", cpu(planned[run]), "parsing them", cpu(&after)-cpu(&before), atMost(1.5))
+		limit("Its peak memory", float64(planned[run].Maxrss)/1024, mebibytes, atMost(256)) // Linux counts in KiB.
+		compare("The same with twice as many", cpu(doubled[run]), "1,000 pools", cpu(planned[run]), atMost(2.2))
+	}
 }
 
 // writeFleet writes the models of one namespace to a file. The pool of the model at broken has a typo in its selector.

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -13,12 +14,14 @@ import (
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/test/controlplane"
 	"github.com/poolwarden/poolwarden/test/fixture"
 )
 
 // guard is something that holds an object until its user goes.
 type guard struct {
-	start      func(l *lab) (stop func())
+	// operated is set if poolwarden runs.
+	operated   bool
 	held, user func(l *lab, i int) client.Object
 	list       client.ObjectList
 	// release is what the client does, after deleting the user, for the object to go.
@@ -37,7 +40,7 @@ func routeTo(l *lab, i int) client.Object {
 }
 
 var (
-	poolwarden = guard{held: heldPool, user: routeTo, list: &inferencev1.InferencePoolList{}, start: func(l *lab) func() { return l.operate().Kill }}
+	poolwarden = guard{held: heldPool, user: routeTo, list: &inferencev1.InferencePoolList{}, operated: true}
 
 	floor = guard{held: heldPool, user: routeTo, list: &inferencev1.InferencePoolList{}, release: func(l *lab, i int) error {
 		return l.client.Patch(l.ctx, heldPool(l, i), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
@@ -64,68 +67,100 @@ var (
 	}
 )
 
-// measure holds the objects of the first few users, and gives work a way to let each go.
-func (g guard) measure(b *testing.B, users, held int, work func(l *lab, letGo func(i int) error)) {
+// hold creates users, and deletes the objects of the first few, which then stay. The operator
+// starts only once they exist, which keeps them from passing through its webhooks one by one.
+func (g guard) hold(l *lab, users, held int) (stop func()) {
+	l.createEach(held, func(i int) client.Object { return g.held(l, i) })
+	l.createEach(users, func(i int) client.Object { return g.user(l, i) })
+	pprof := l.newProfiler()
+	var operator *controlplane.Operator
+	if g.operated {
+		operator = l.operate(pprof.flag())
+		l.T.Cleanup(operator.Kill)
+	}
+	l.rest()
+	l.each(held, func(i int) error { return l.client.Delete(l.ctx, g.held(l, i)) })
+	l.rest()
+	l.each(held, func(i int) error { return l.Refresh(g.held(l, i)) }) // All are still there.
+	if operator == nil {
+		return func() {}
+	}
+	stopProfile := l.profile(pprof, name("release", held))
+	return func() {
+		stopProfile()
+		l.rest() // The next operator should have nothing to tidy up.
+		l.dismiss(operator)
+	}
+}
+
+func (g guard) letGo(l *lab, i int) error {
+	if err := l.client.Delete(l.ctx, g.user(l, i)); err != nil || g.release == nil {
+		return err
+	}
+	return g.release(l, i)
+}
+
+// oneAtATime returns the p50 of each run. Each deletes some of the users, and there are that many halfway through.
+func (g guard) oneAtATime(b *testing.B, users int) (p50 []time.Duration) {
+	b.Helper()
+	samples := make([]time.Duration, sized(30))
+	held := *runs * len(samples)
+	inLab(b, func(l *lab) {
+		l.skipRouteValidation()
+		defer g.hold(l, max(held, sized(users)+held/2), held)()
+		changes := l.watch(g.list)
+		defer changes.Stop()
+		for run := range *runs {
+			for i := range samples {
+				samples[i] = timed(func() {
+					l.Expect(g.letGo(l, run*len(samples)+i)).To(Succeed())
+					l.await(changes, 1, deleted)
+				})
+				time.Sleep(130 * time.Millisecond) // out of step with the API server's 100 ms tick
+			}
+			p50 = append(p50, percentile(samples, 50))
+		}
+	})
+	return p50
+}
+
+// allAtOnce returns the time of each run.
+func (g guard) allAtOnce(b *testing.B, n int) (took []time.Duration) {
 	b.Helper()
 	inLab(b, func(l *lab) {
-		l.createEach(held, func(i int) client.Object { return g.held(l, i) })
-		l.createEach(users, func(i int) client.Object { return g.user(l, i) })
-		if g.start != nil {
-			defer g.start(l)()
+		l.skipRouteValidation()
+		for range *runs {
+			l = l.nextDoor()
+			stop := g.hold(l, n, n)
+			changes := l.watch(g.list)
+			took = append(took, timed(func() {
+				var gone sync.WaitGroup
+				defer gone.Wait()
+				gone.Go(func() { l.await(changes, n, deleted) })
+				l.each(n, func(i int) error { return g.letGo(l, i) })
+			}))
+			changes.Stop()
+			stop()
 		}
-		l.rest()
-		l.each(held, func(i int) error { return l.client.Delete(l.ctx, g.held(l, i)) })
-		l.rest()
-		l.each(held, func(i int) error { return l.Refresh(g.held(l, i)) }) // all are still there
-		work(l, func(i int) error {
-			if err := l.client.Delete(l.ctx, g.user(l, i)); err != nil || g.release == nil {
-				return err
-			}
-			return g.release(l, i)
-		})
-	})
-}
-
-func (g guard) oneAtATime(b *testing.B, users int) time.Duration {
-	b.Helper()
-	samples := make([]time.Duration, 50)
-	g.measure(b, users+len(samples)/2, len(samples), func(l *lab, letGo func(int) error) {
-		changes := l.watch(g.list)
-		for i := range samples {
-			samples[i] = timed(func() {
-				l.Expect(letGo(i)).To(Succeed())
-				l.await(changes, 1, deleted)
-			})
-			time.Sleep(130 * time.Millisecond) // out of step with the API server's 100 ms tick
-		}
-	})
-	return percentile(samples, 50)
-}
-
-func (g guard) allAtOnce(b *testing.B, n int) (took time.Duration) {
-	b.Helper()
-	g.measure(b, n, n, func(l *lab, letGo func(int) error) {
-		changes, gone := l.watch(g.list), make(chan struct{})
-		took = timed(func() {
-			go func() {
-				defer close(gone)
-				l.await(changes, n, deleted)
-			}()
-			l.each(n, letGo)
-			<-gone
-		})
 	})
 	return took
+}
+
+func compareRuns(work string, ours []time.Duration, peer string, theirs []time.Duration, goal target) {
+	for run := range ours {
+		compare(work, ours[run], peer, theirs[run], goal)
+	}
 }
 
 func BenchmarkRelease(b *testing.B) {
 	const work = "Last route deleted until the pool is gone, 1,000 routes, p50"
 	ours := poolwarden.oneAtATime(b, 1000)
-	compare(work, ours, "PVC protection", pvcProtection.oneAtATime(b, 1000), 0.5)
-	compare(work, ours, "the floor", floor.oneAtATime(b, 1000), 1.5)
-	compare(work, ours, "itself with 100 routes", poolwarden.oneAtATime(b, 100), 1.3)
+	compareRuns(work, ours, "PVC protection", pvcProtection.oneAtATime(b, 1000), atMost(0.5))
+	compareRuns(work, ours, "the floor", floor.oneAtATime(b, 1000), atMost(1.5))
+	compareRuns(work, ours, "itself with 100 routes", poolwarden.oneAtATime(b, 100), atMost(1.3))
 }
 
 func BenchmarkMassRelease(b *testing.B) {
-	compare("1,000 held pools released at once", poolwarden.allAtOnce(b, 1000), "PVC protection", pvcProtection.allAtOnce(b, 1000), 1)
+	n := sized(1000)
+	compareRuns("1,000 held pools released at once", poolwarden.allAtOnce(b, n), "PVC protection", pvcProtection.allAtOnce(b, n), atMost(0.9))
 }

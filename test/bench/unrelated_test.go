@@ -1,9 +1,7 @@
 package bench
 
 import (
-	"fmt"
-	"io"
-	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,69 +14,70 @@ import (
 	"github.com/poolwarden/poolwarden/test/pickertest"
 )
 
-const unrelated = 10000
-
+// BenchmarkUnrelatedPods makes its runs side by side, in a process each, so that they share the Pods.
 func BenchmarkUnrelatedPods(b *testing.B) {
 	inLab(b, func(l *lab) {
-		operator := l.operate()
-		defer operator.Kill()
 		pool := l.servingPool()
-		ours, theirs := l.startPicker(pickertest.Poolwarden, pool), l.startPicker(pickertest.LWEPP, pool)
-		defer ours.Close()
-		defer theirs.Close()
-		rss := func() (each [3]float64) {
-			time.Sleep(10 * time.Second)
-			for i, process := range []*controlplane.Process{operator.Process, ours.Process, theirs.Process} {
-				each[i] = l.mebibytes(process, "VmRSS")
+		var processes []*controlplane.Process
+		for range *runs {
+			operator, err := l.Cluster.StartOperator(l.ctx, controlplane.OperatorOptions{Args: []string{"--leader-elect=false", "--webhooks=false"}})
+			l.Expect(err).NotTo(HaveOccurred())
+			defer operator.Kill()
+			ours, theirs := l.startPicker(pickertest.Poolwarden, pool), l.startPicker(pickertest.LWEPP, pool)
+			defer ours.Close()
+			defer theirs.Close()
+			processes = append(processes, operator.Process, ours.Process, theirs.Process)
+		}
+		rss := func() (each []float64) {
+			time.Sleep(10 * time.Second) // No event tells when a process has given memory back.
+			for _, process := range processes {
+				each = append(each, l.mebibytes(process, "VmRSS"))
 			}
 			return each
 		}
 		before := rss()
-		l.each(unrelated, func(i int) error {
+		l.each(sized(10000), func(i int) error {
 			return fixture.RunPod(l.ctx, l.client, fixture.Pod(l.Namespace, name("web", i), "web", address(100+i)))
 		})
-		after := rss()
-		limit("10,000 unrelated Pods, more RSS in the operator", after[0]-before[0], "MiB", "", 2)
-		limit("10,000 unrelated Pods, more RSS in the picker", after[1]-before[1], "MiB", fmt.Sprintf("lwepp: %.1f MiB", after[2]-before[2]), 2)
+		more := rss()
+		for i := range more {
+			more[i] -= before[i]
+		}
+		for run := range slices.Chunk(more, len(more) / *runs) {
+			operator, ours, theirs := run[0], run[1], run[2]
+			limit("10,000 unrelated Pods, more RSS in the operator", operator, mebibytes, atMost(2))
+			record(subject{work: "10,000 unrelated Pods, more RSS in the picker", peer: "lwepp", unit: mebibytes, target: atMost(2)}, ours, theirs)
+		}
 	})
 }
 
+// BenchmarkUnrelatedObjects adds a batch of each kind in each run, and leaves the earlier ones there.
 func BenchmarkUnrelatedObjects(b *testing.B) {
 	inLab(b, func(l *lab) {
-		port, err := controlplane.FreePort(l.ctx)
-		l.Expect(err).NotTo(HaveOccurred())
-		defer l.operate(fmt.Sprintf("--pprof-bind-address=127.0.0.1:%d", port)).Kill()
-		liveHeap := func() (bytes float64) {
-			l.rest()
-			for range 2 { // pooled buffers outlast one collection
-				request, err := http.NewRequestWithContext(l.ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/debug/pprof/heap?gc=1&debug=1", port), http.NoBody)
-				l.Expect(err).NotTo(HaveOccurred())
-				response, err := http.DefaultClient.Do(request)
-				l.Expect(err).NotTo(HaveOccurred())
-				profile, err := io.ReadAll(response.Body)
-				l.Expect(err, response.Body.Close()).To(Succeed())
-				bytes = l.number(string(profile), `# HeapAlloc = (\d+)`)
+		l.skipRouteValidation()
+		pprof, batch := l.newProfiler(), sized(3000)
+		defer l.operate(pprof.flag()).Kill()
+		heap := l.liveHeap(pprof)
+		for run := range *runs {
+			add := func(plural string, object func(name string) client.Object) {
+				l.createEach(batch, func(i int) client.Object { return object(name("web-frontend", run*batch+i)) })
+				before := heap
+				heap = l.liveHeap(pprof)
+				limit("3,000 more unrelated "+plural+", heap for each", (heap-before)/float64(batch), " bytes", atMost(1024))
 			}
-			return bytes
+			add("Services", func(name string) client.Object {
+				service := fixture.Service(l.Namespace, name)
+				service.Spec.ClusterIP, service.Spec.Selector = corev1.ClusterIPNone, nil // quicker to make, and cached alike
+				return service
+			})
+			add("routes", func(name string) client.Object {
+				return fixture.HTTPRoute(l.Namespace, name, fixture.Service(l.Namespace, name))
+			})
+			add("Deployments", func(name string) client.Object {
+				deployment := fixture.Deployment(l.Namespace, name, name, 80)
+				deployment.Spec.Template.Labels["app.kubernetes.io/managed-by"] = "Helm"
+				return deployment
+			})
 		}
-		empty := liveHeap()
-		l.createEach(unrelated, func(i int) client.Object {
-			service := fixture.Service(l.Namespace, name("web-frontend", i))
-			service.Spec.ClusterIP, service.Spec.Selector = corev1.ClusterIPNone, nil // quicker to make, and cached alike
-			return service
-		})
-		withServices := liveHeap()
-		l.createEach(unrelated, func(i int) client.Object {
-			return fixture.HTTPRoute(l.Namespace, name("web-frontend", i), fixture.Service(l.Namespace, name("web-frontend", i)))
-		})
-		withRoutes := liveHeap()
-		l.createEach(unrelated, func(i int) client.Object {
-			deployment := fixture.Deployment(l.Namespace, name("web-frontend", i), name("web-frontend", i), 80)
-			deployment.Spec.Template.Labels["app.kubernetes.io/managed-by"] = "Helm"
-			return deployment
-		})
-		limit("10,000 unrelated Services, heap for each", (withServices-empty)/unrelated, "bytes", "", 1024)
-		limit("10,000 unrelated routes, heap for each", (withRoutes-withServices)/unrelated, "bytes", "", 1024)
-		limit("10,000 unrelated Deployments, heap for each", (liveHeap()-withRoutes)/unrelated, "bytes", "", 1024)
 	})
 }
