@@ -6,6 +6,7 @@
 package kinds
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -124,10 +125,15 @@ func (k *Kind) CRD() Ref { return CRDKind.Ref("", k.Resource().GroupResource().S
 func (k *Kind) Ref(namespace, name string) Ref { return Ref{Kind: k, Namespace: namespace, Name: name} }
 
 // New returns an empty object.
-func (k *Kind) New() APIObject { return k.object.DeepCopyObject().(APIObject) }
+func (k *Kind) New() APIObject { return empty(k.object) }
 
 // NewList returns an empty list.
-func (k *Kind) NewList() runtime.Object { return k.list.DeepCopyObject() }
+func (k *Kind) NewList() runtime.Object { return empty(k.list) }
+
+// empty takes a pointer. A deep copy would do too, but that of a custom object goes through JSON.
+func empty[T runtime.Object](like T) T {
+	return reflect.New(reflect.TypeOf(like).Elem()).Interface().(T)
+}
 
 // Summarize reduces an object, of the type that New returns, to its node. The node may keep parts of the object.
 func (k *Kind) Summarize(object APIObject) Node { return k.summarize(k.Meta(object), object) }
