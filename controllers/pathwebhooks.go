@@ -123,14 +123,14 @@ func (r *PathWebhooksReconciler) lacks(ctx context.Context, cause error) {
 // unmarkedPickers returns the picker Services that can be given neither the finalizer nor the label.
 // One that is named already stays, because a new leader has not seen its patch fail yet.
 func (r *PathWebhooksReconciler) unmarkedPickers(current []registrationv1.ValidatingWebhook) []kinds.Ref {
-	unmarked := sets.New[kinds.Ref]()
-	for _, pool := range r.Cache.List(graph.Source{Kind: kinds.PoolKind}) {
-		picker := graph.Picker(r.Cache, pool.(*kinds.Pool))
-		if picker == nil || picker.HasFinalizer() || picker.Role == v1alpha1.RolePicker {
+	named, unmarked := sets.New(pathhooks.NamedPickers(current)...), sets.New[kinds.Ref]()
+	for ref := range named.Clone().Insert(r.Health.Marks.Objects()...) {
+		picker := graph.Get[*kinds.Service](r.Cache, ref)
+		if picker == nil || picker.HasFinalizer() || picker.Role == v1alpha1.RolePicker || len(graph.PoolsOf(r.Cache, ref)) == 0 {
 			continue
 		}
-		if r.Health.Marks.Cause(picker.Object) != "" || pathhooks.NamesPicker(current, picker.Ref) {
-			unmarked.Insert(picker.Ref)
+		if r.Health.Marks.Cause(picker.Object) != "" || named.Has(ref) {
+			unmarked.Insert(ref)
 		}
 	}
 	return unmarked.UnsortedList()

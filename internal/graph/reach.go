@@ -1,11 +1,8 @@
 package graph
 
 import (
-	"cmp"
 	"iter"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/poolwarden/poolwarden/internal/kinds"
 )
@@ -144,24 +141,4 @@ func refsOf[N kinds.Node](nodes []N) []kinds.Ref {
 		refs[i] = node.Meta().Ref
 	}
 	return refs
-}
-
-// PathNamespaces returns the namespaces that hold a part of some path that counts, sorted.
-func PathNamespaces(g Graph) []string {
-	namespaces := sets.New[string]()
-	for pool := range each[*kinds.Pool](g, "", kinds.Pools()...) {
-		u := Users(g, pool.Object)
-		if u.InUse() {
-			namespaces.Insert(pool.Namespace)
-		}
-		for _, route := range u.Routes {
-			namespaces.Insert(route.Namespace)
-			for _, parent := range route.Parents {
-				if gateway := Get[*kinds.Gateway](g, parent.Gateway); gateway != nil {
-					namespaces.Insert(gateway.Namespace, cmp.Or(gateway.Extends.Namespace, gateway.Namespace))
-				}
-			}
-		}
-	}
-	return sets.List(namespaces)
 }

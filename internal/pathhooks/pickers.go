@@ -2,6 +2,7 @@ package pathhooks
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ const (
 	pickersPerWebhook = 500
 	// deleteTimeoutSeconds is that of the first configuration, whose handler these webhooks share.
 	deleteTimeoutSeconds = 10
+	// namedCondition is the match condition that lists the pickers.
+	namedCondition = "named"
 )
 
 // ForUnmarkedPickers returns the webhooks that guard some picker Services by name. The first configuration
@@ -33,19 +36,29 @@ func ForUnmarkedPickers(like registrationv1.WebhookClientConfig, pickers []kinds
 		guard.TimeoutSeconds = new(int32(deleteTimeoutSeconds))
 		guard.NamespaceSelector = byName(metav1.LabelSelectorOpIn, sets.List(namespaces))
 		guard.MatchConditions = []registrationv1.MatchCondition{{
-			Name: "named", Expression: "request.namespace + '/' + oldObject.metadata.name in [" + strings.Join(literals, ", ") + "]",
+			Name: namedCondition, Expression: "request.namespace + '/' + oldObject.metadata.name in [" + strings.Join(literals, ", ") + "]",
 		}}
 		webhooks = append(webhooks, guard)
 	}
 	return webhooks
 }
 
-// NamesPicker reports whether one of the webhooks guards a picker Service by name.
-func NamesPicker(webhooks []registrationv1.ValidatingWebhook, picker kinds.Ref) bool {
-	return slices.ContainsFunc(webhooks, func(w registrationv1.ValidatingWebhook) bool {
-		return slices.ContainsFunc(w.MatchConditions, func(c registrationv1.MatchCondition) bool { return strings.Contains(c.Expression, literal(picker)) })
-	})
+// NamedPickers returns the picker Services that the webhooks guard by name.
+func NamedPickers(webhooks []registrationv1.ValidatingWebhook) (pickers []kinds.Ref) {
+	for _, webhook := range webhooks {
+		for _, condition := range webhook.MatchConditions {
+			if condition.Name == namedCondition {
+				for _, match := range literalPattern.FindAllStringSubmatch(condition.Expression, -1) {
+					pickers = append(pickers, kinds.ServiceKind.Ref(match[1], match[2]))
+				}
+			}
+		}
+	}
+	return pickers
 }
+
+// literalPattern reads the namespace and the name back from a literal.
+var literalPattern = regexp.MustCompile(`'([a-z0-9-]+)/([a-z0-9-]+)'`)
 
 // literal needs no escapes, because the Service exists, and so both names are DNS labels.
 func literal(picker kinds.Ref) string { return "'" + picker.Key().String() + "'" }

@@ -65,7 +65,7 @@ func TestAPickerThatCannotBePatchedIsGuardedByName(t *testing.T) {
 	s.awaitProtected(m.pool, v1alpha1.ReasonProtected)
 	second := &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: names.PathWebhookConfiguration}}
 	s.Await(second, func(g Gomega) {
-		g.Expect(pathhooks.NamesPicker(second.Webhooks, kinds.ServiceKind.Ref(s.Namespace, "epp"))).To(BeFalse())
+		g.Expect(pathhooks.NamedPickers(second.Webhooks)).NotTo(ContainElement(kinds.ServiceKind.Ref(s.Namespace, "epp")))
 	})
 }
 

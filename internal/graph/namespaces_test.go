@@ -1,0 +1,33 @@
+package graph_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/poolwarden/poolwarden/api/v1alpha1"
+	"github.com/poolwarden/poolwarden/internal/graph"
+	"github.com/poolwarden/poolwarden/test/fixture"
+)
+
+func TestPathNamespacesHasEachPartOfAPathThatCounts(t *testing.T) {
+	first, second, third := fixture.Pool("models", "first", ""), fixture.Pool("models", "second", ""), fixture.Pool("models", "third", "")
+	shared, closed := fixture.Pool("shared", "llama", ""), fixture.Pool("closed", "llama", "")
+	attached := fixture.HTTPRoute("models", "attached", second)
+	attached.Spec.ParentRefs = []gatewayv1.ParentReference{{Namespace: new(gatewayv1.Namespace("edge")), Name: "public"}, {Namespace: new(gatewayv1.Namespace("missing")), Name: "public"}}
+	var g graph.Memory
+	g.Put(fixture.Nodes(
+		first, second, third, shared, closed, attached, fixture.Gateway("edge", "public"),
+		fixture.HTTPRoute("models", "plain", first),
+		fixture.HTTPRoute("models", "outward", shared, closed), fixture.Grant("shared", "models", "models"),
+		fixture.HTTPRoute("tenant", "granted", third), fixture.Grant("models", "tenant", "tenant"),
+		fixture.HTTPRoute("stranger", "ungranted", first),
+		fixture.Annotated(fixture.Pool("pinned", "llama", ""), v1alpha1.PinnedAnnotation, "in use elsewhere"),
+		fixture.Pool("idle", "llama", ""),
+	)...)
+	// Routes come in no order, and which pools are passed over depends on it.
+	for range 100 {
+		NewWithT(t).Expect(graph.PathNamespaces(&g)).To(Equal([]string{"edge", "models", "pinned", "shared", "tenant"}))
+	}
+}
