@@ -2,7 +2,8 @@ package graph
 
 import (
 	"maps"
-	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/poolwarden/poolwarden/internal/kinds"
 )
@@ -11,7 +12,7 @@ import (
 // that there are. The zero value is empty. It is not safe for concurrent use.
 type Memory struct {
 	nodes map[kinds.Ref]kinds.Node
-	index map[indexKey]map[kinds.Ref]kinds.Node
+	index map[indexKey]sets.Set[kinds.Node]
 }
 
 // indexKey finds the nodes of one kind that have an edge to a target, or that are in a namespace.
@@ -33,7 +34,7 @@ func indexKeys(node kinds.Node) []indexKey {
 // Put adds nodes, or replaces those of the same name.
 func (m *Memory) Put(nodes ...kinds.Node) {
 	if m.nodes == nil {
-		m.nodes, m.index = map[kinds.Ref]kinds.Node{}, map[indexKey]map[kinds.Ref]kinds.Node{}
+		m.nodes, m.index = map[kinds.Ref]kinds.Node{}, map[indexKey]sets.Set[kinds.Node]{}
 	}
 	for _, node := range nodes {
 		ref := node.Meta().Ref
@@ -41,9 +42,9 @@ func (m *Memory) Put(nodes ...kinds.Node) {
 		m.nodes[ref] = node
 		for _, key := range indexKeys(node) {
 			if m.index[key] == nil {
-				m.index[key] = map[kinds.Ref]kinds.Node{}
+				m.index[key] = sets.New[kinds.Node]()
 			}
-			m.index[key][ref] = node
+			m.index[key].Insert(node)
 		}
 	}
 }
@@ -53,7 +54,7 @@ func (m *Memory) Remove(ref kinds.Ref) {
 	if old := m.nodes[ref]; old != nil {
 		delete(m.nodes, ref)
 		for _, key := range indexKeys(old) {
-			delete(m.index[key], ref)
+			m.index[key].Delete(old)
 		}
 	}
 }
@@ -66,14 +67,14 @@ func (m *Memory) Need(Source) error { return nil }
 
 // List implements Graph.
 func (m *Memory) List(source Source) []kinds.Node {
-	return slices.Collect(maps.Values(m.index[indexKey{kind: source.Kind, namespace: source.Namespace}]))
+	return m.index[indexKey{kind: source.Kind, namespace: source.Namespace}].UnsortedList()
 }
 
 // Linked implements Graph.
 func (m *Memory) Linked(kind *kinds.Kind, targets ...kinds.Ref) []kinds.Node {
-	found := map[kinds.Ref]kinds.Node{}
+	found := sets.New[kinds.Node]()
 	for _, target := range targets {
 		maps.Copy(found, m.index[indexKey{kind: kind, target: target}])
 	}
-	return slices.Collect(maps.Values(found))
+	return found.UnsortedList()
 }

@@ -25,9 +25,12 @@ func parentLinks(g Graph, route *kinds.Route) (attached, accepted []Link) {
 	if route.OtherParents {
 		return nil, nil
 	}
-	// A route with no parent may be one that another route delegates to.
-	link := Link{Name: GatewayLink, Problem: newProblem(v1alpha1.ReasonGatewayNotFound, route.Ref,
-		fmt.Sprintf("%s names no Gateway.", route.Ref), "Add one to its parentRefs.").onlyAsChange()}
+	if len(route.Parents) == 0 {
+		// It may be one that another route delegates to.
+		return []Link{{Name: GatewayLink, Problem: newProblem(v1alpha1.ReasonGatewayNotFound, route.Ref,
+			fmt.Sprintf("%s names no Gateway.", route.Ref), "Add one to its parentRefs.").onlyAsChange()}}, nil
+	}
+	link := Link{Name: GatewayLink}
 	var takers []kinds.Parent
 	for _, parent := range slices.Backward(route.Parents) {
 		problem, known := parentProblem(g, route, parent)
