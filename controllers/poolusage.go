@@ -65,6 +65,8 @@ func (r *PoolUsageReconciler) SetupWithManager(mgr manager.Manager) error {
 	return errors.Join(mgr.Add(own), builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("poolusage").
 		WithOptions(options(mgr.GetLogger().WithValues("controller", "poolusage"), 8)).
 		WatchesRawSource(changes{Group: slices.Concat(r.Cache.Group, own), kind: kinds.PoolKind, delay: statusDelay, subscribe: r.subscribe}).
+		// One workload can wake every pool in its namespace, and only for a hint, so these gather for longer.
+		WatchesRawSource(changes{delay: writeInterval, subscribe: r.onNearestChange}).
 		Complete(retryingStale(r)))
 }
 
@@ -72,20 +74,6 @@ func (r *PoolUsageReconciler) subscribe(enqueue func(kinds.Ref)) {
 	r.Cache.OnUsageChange(enqueue)
 	r.Cache.OnPathChange(enqueue, slices.Concat(kinds.Referrers(), kinds.Workloads(),
 		[]*kinds.Kind{kinds.PoolUsageKind, kinds.ServiceKind, kinds.EndpointSliceKind, kinds.GatewayKind, kinds.ListenerSetKind, kinds.NamespaceKind})...)
-	// A pool whose selector matches nothing names the nearest workload, which may be any in its namespace.
-	for _, kind := range kinds.Workloads() {
-		r.Cache.OnChange(kind, func(before, after kinds.Node) {
-			if before != nil && after != nil && before.(*kinds.Workload).Labels == after.(*kinds.Workload).Labels {
-				return
-			}
-			for _, node := range r.Cache.List(graph.Source{Kind: kinds.PoolUsageKind, Namespace: cmp.Or(before, after).Meta().Namespace}) {
-				record := node.(*kinds.PoolUsage)
-				if slices.ContainsFunc(record.Status.Problems, func(p v1alpha1.Problem) bool { return p.Reason == v1alpha1.ReasonSelectorMatchesNothing }) {
-					enqueue(kinds.PoolKind.Ref(record.Namespace, record.Name))
-				}
-			}
-		})
-	}
 	r.onHealthChange(enqueue)
 	r.Shadows.Subscribe(enqueue)
 	r.Endpoints.Subscribe(func(pool types.NamespacedName) { enqueue(kinds.PoolKind.Ref(pool.Namespace, pool.Name)) })
@@ -98,6 +86,23 @@ func (r *PoolUsageReconciler) subscribe(enqueue func(kinds.Ref)) {
 			r.Endpoints.DeletePool(before.Meta().Key())
 		}
 	})
+}
+
+// onNearestChange calls enqueue for the pools whose selector matches nothing. Each names the nearest workload, which may be any in its namespace.
+func (r *PoolUsageReconciler) onNearestChange(enqueue func(kinds.Ref)) {
+	for _, kind := range kinds.Workloads() {
+		r.Cache.OnLaterChange(kind, func(before, after kinds.Node) {
+			if before != nil && after != nil && before.(*kinds.Workload).Labels == after.(*kinds.Workload).Labels {
+				return
+			}
+			for _, node := range r.Cache.List(graph.Source{Kind: kinds.PoolUsageKind, Namespace: cmp.Or(before, after).Meta().Namespace}) {
+				record := node.(*kinds.PoolUsage)
+				if slices.ContainsFunc(record.Status.Problems, func(p v1alpha1.Problem) bool { return p.Reason == v1alpha1.ReasonSelectorMatchesNothing }) {
+					enqueue(kinds.PoolKind.Ref(record.Namespace, record.Name))
+				}
+			}
+		})
+	}
 }
 
 // onHealthChange calls enqueue for the pools whose Protected or DeletionBlocked may have to follow.

@@ -11,16 +11,21 @@ import (
 	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
-// OnChange calls handle after each change to an object of a kind, and once for each
-// that is already there. For a new object before is nil, and for a deleted one after is.
+// OnChange is kube.Store.OnChange for a kind.
 func (c *Cache) OnChange(kind *kinds.Kind, handle func(before, after kinds.Node)) {
 	c.stores[kind].OnChange(handle)
 }
 
+// OnLaterChange is kube.Store.OnLaterChange for a kind.
+func (c *Cache) OnLaterChange(kind *kinds.Kind, handle func(before, after kinds.Node)) {
+	c.stores[kind].OnLaterChange(handle)
+}
+
 // OnPathChange calls notify for each pool on whose paths an object of one of the kinds changes.
+// It says nothing of what is there at first, so the caller must wait for those kinds to sync, and then look at every pool.
 func (c *Cache) OnPathChange(notify func(kinds.Ref), of ...*kinds.Kind) {
 	for _, kind := range of {
-		c.OnChange(kind, func(before, after kinds.Node) {
+		c.OnLaterChange(kind, func(before, after kinds.Node) {
 			for _, node := range present(before, after) {
 				for _, pool := range graph.PoolsBehind(c, node) {
 					notify(pool)

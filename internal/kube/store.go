@@ -23,7 +23,8 @@ const indexName = "edges"
 type Store struct {
 	*source
 
-	informer cache.SharedIndexInformer
+	informer    cache.SharedIndexInformer
+	subscribers subscribers
 }
 
 // entry gives the informer the little metadata that it needs.
@@ -62,7 +63,10 @@ func newStore(from cache.ListerWatcher, kind *kinds.Kind, summarize func(kinds.A
 		}
 		return item, nil // A streamed list passes through twice.
 	}))
-	return &Store{informer: informer}
+	store := &Store{informer: informer}
+	_, err := informer.AddEventHandler(&store.subscribers)
+	utilruntime.Must(err) // This fails only once an informer has stopped.
+	return store
 }
 
 func edgeKeys(edges []kinds.Ref) probe {
@@ -120,17 +124,6 @@ func (s *Store) Reached(resourceVersion string) bool {
 	// The informer's LastSyncResourceVersion would not do, because it runs ahead of the store.
 	order, err := resourceversion.CompareResourceVersion(s.informer.GetStore().LastStoreSyncResourceVersion(), resourceVersion)
 	return err == nil && order >= 0
-}
-
-// OnChange calls handle after each change, and once for each object already
-// there. For a new object before is nil, and for a deleted one after is.
-func (s *Store) OnChange(handle func(before, after kinds.Node)) {
-	// This fails only once the informer has stopped, when no change can follow.
-	_, _ = s.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(after any) { handle(nil, nodeOf(after)) },
-		UpdateFunc: func(before, after any) { handle(nodeOf(before), nodeOf(after)) },
-		DeleteFunc: func(before any) { handle(nodeOf(before), nil) },
-	})
 }
 
 // Run keeps the store current until ctx ends.

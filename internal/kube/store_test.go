@@ -132,3 +132,13 @@ func TestAStoreReportsADeleteThatItsWatchMissed(t *testing.T) {
 	s.Eventually(changes).Should(Receive(HaveExactElements(HaveField("Picker.Name", "b"), BeNil())))
 	s.Expect(s.Linked(pickerRef("b"))).To(BeEmpty())
 }
+
+func TestOnlyTheFirstListingIsNotALaterChange(t *testing.T) {
+	s := newFedStore(t)
+	changes := make(chan kinds.Node, 10)
+	s.OnLaterChange(func(_, after kinds.Node) { changes <- after })
+	s.answerList("1", poolAt(1, "models", "blue", "a"))
+	s.events <- watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired("too old").ErrStatus}
+	s.answerList("5", poolAt(4, "models", "green", "b"))
+	s.Expect([]kinds.Node{<-changes, <-changes}).To(ConsistOf(BeNil(), named("green")))
+}
