@@ -91,7 +91,7 @@ func (l *lab) keepWriting() (stop func()) {
 			if err := l.client.Update(l.ctx, clock); err != nil {
 				l.T.Error(err)
 			}
-		}, time.Millisecond)
+		}, 5*time.Millisecond)
 	})
 	return func() {
 		cancel()
@@ -109,7 +109,15 @@ func BenchmarkAdmittedDelete(b *testing.B) {
 		l.AwaitFinalizer(pool, picker)
 		l.rest()
 		defer l.keepWriting()()
-		p50 := func(request func()) time.Duration { return medians(sized(20), request)[0] }
+		p50 := func(request func()) time.Duration {
+			took := make([]time.Duration, sized(20))
+			for i := range took {
+				// The other writer may not have got in since the last request.
+				l.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: l.Namespace, GenerateName: "tick-"}})
+				took[i] = timed(request)
+			}
+			return percentile(took, 50)
+		}
 		for range *runs {
 			list := p50(func() {
 				l.Expect(l.client.List(l.ctx, &gatewayv1.HTTPRouteList{}, client.InNamespace(l.Namespace))).To(Succeed())
