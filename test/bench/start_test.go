@@ -128,7 +128,7 @@ func (f fleet) measureMemory(operator started) {
 	f.addWorkloads(func(workload client.Object) error { return fixture.CreateWithStatus(f.ctx, f.client, workload) })
 	f.rest()
 	limit("Memory with 2,000 workloads as well, peak RSS", f.mebibytes(operator.Process, "VmHWM"), mebibytes, atMost(110))
-	f.T.Logf("RSS is now %.1f MiB, of which %.1f MiB is the program's own file.", f.mebibytes(operator.Process, "VmRSS"), f.mebibytes(operator.Process, "RssFile"))
+	limit("Of that, the program's own file, which the kernel can reclaim", f.mebibytes(operator.Process, "RssFile"), mebibytes, noTarget)
 	stop()
 }
 
