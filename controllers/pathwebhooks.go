@@ -99,6 +99,7 @@ func (r *PathWebhooksReconciler) Reconcile(ctx context.Context, _ kinds.Ref) (re
 	if wanted.Webhooks = nil; len(first.Webhooks) > 0 && first.Webhooks[0].ClientConfig.Service != nil {
 		wanted.Webhooks = pathhooks.Desired(first.Webhooks[0].ClientConfig, namespaces, r.Namespace)
 		wanted.Webhooks = append(wanted.Webhooks, pathhooks.ForUnmarkedPickers(first.Webhooks[0].ClientConfig, r.unmarkedPickers(second.Webhooks))...)
+		pathhooks.KeepOthersExemptions(wanted.Webhooks, second.Webhooks)
 	}
 	var err error
 	if !equality.Semantic.DeepEqual(wanted.Webhooks, second.Webhooks) {

@@ -266,6 +266,27 @@ func TestOnlyNamespacesWithAPathAreCovered(t *testing.T) {
 	s.Eventually(covered).ShouldNot(ContainElement(s.Namespace))
 }
 
+func TestAPlatformMayExemptItsOwnNamespaces(t *testing.T) {
+	s := alone(t)
+	s.serve(controlplane.OperatorOptions{})
+	s.servePath(fixture.NewPath(s.Namespace))
+	exemption := metav1.LabelSelectorRequirement{Key: "kubernetes.azure.com/managedby", Operator: metav1.LabelSelectorOpNotIn, Values: []string{"aks"}}
+	second := &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: names.PathWebhookConfiguration}}
+	s.Update(second, func() {
+		for _, webhook := range second.Webhooks {
+			webhook.NamespaceSelector.MatchExpressions = append(webhook.NamespaceSelector.MatchExpressions, exemption)
+		}
+	})
+
+	// A path in another namespace has the operator write the configuration again.
+	other := s.NewNamespace().Name
+	pool := fixture.Pool(other, "llama", "")
+	s.Create(pool, fixture.HTTPRoute(other, "chat", pool))
+	s.Await(second, func(g Gomega) {
+		g.Expect(second.Webhooks[0].NamespaceSelector.MatchExpressions).To(HaveExactElements(HaveField("Values", ContainElement(other)), Equal(exemption)))
+	})
+}
+
 func TestPathsAreUnguardedWhileTheOperatorIsDown(t *testing.T) {
 	s := alone(t)
 	operator := s.serve(controlplane.OperatorOptions{})
