@@ -2,7 +2,6 @@ package graph
 
 import (
 	"cmp"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -10,37 +9,23 @@ import (
 )
 
 // PathNamespaces returns the namespaces that hold a part of some path that counts, sorted.
-// It is asked after every change, so it finds the users of only those pools that could add a namespace.
+// It goes by paths and not by Users, since a route that its pool owns serves requests although it does not hold the pool.
 func PathNamespaces(g Graph) []string {
-	namespaces, parents, judged := sets.New[string](), sets.New[kinds.Ref](), sets.New[kinds.Ref]()
-	judge := func(ref kinds.Ref) {
-		pool := Get[*kinds.Pool](g, ref)
-		if pool == nil || judged.Has(ref) {
-			return
-		}
-		judged.Insert(ref)
-		u := Users(g, pool.Object)
-		if u.InUse() {
-			namespaces.Insert(pool.Namespace)
-		}
-		for _, route := range u.Routes {
-			namespaces.Insert(route.Namespace)
+	namespaces, parents := sets.New[string](), sets.New[kinds.Ref]()
+	for route := range each[*kinds.Route](g, "", kinds.Referrers()...) {
+		for _, path := range PathsOf(route) {
+			if route.Terminating() || Get[*kinds.Pool](g, path.Pool) == nil || !path.permitted(g) {
+				continue
+			}
+			namespaces.Insert(route.Namespace, path.Pool.Namespace)
 			for _, parent := range route.Parents {
 				parents.Insert(parent.Gateway)
 			}
 		}
 	}
-	for route := range each[*kinds.Route](g, "", kinds.Referrers()...) {
-		isNew := !namespaces.Has(route.Namespace) || slices.ContainsFunc(route.Parents, func(p kinds.Parent) bool { return !parents.Has(p.Gateway) })
-		for _, backend := range route.Backends {
-			if backend.Kind != kinds.ServiceKind && (isNew || !namespaces.Has(backend.Namespace)) {
-				judge(backend.Ref)
-			}
-		}
-	}
 	for pool := range each[*kinds.Pool](g, "", kinds.Pools()...) {
-		if (pool.Pin != nil || pool.Exported) && !namespaces.Has(pool.Namespace) {
-			judge(pool.Ref)
+		if pool.Pin != nil || pool.Exported {
+			namespaces.Insert(pool.Namespace)
 		}
 	}
 	for parent := range parents {

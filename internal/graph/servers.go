@@ -47,11 +47,6 @@ type Server struct {
 	Pods []*kinds.Workload
 }
 
-// Servers returns what a selector picks in a namespace, sorted.
-func Servers(g Graph, namespace string, selector kinds.Labels) []Server {
-	return listWorkloads(g, namespace).selected(selector)
-}
-
 func (w *workloads) selected(selector kinds.Labels) []Server {
 	var servers []Server
 	for _, workload := range w.candidates(selector) {

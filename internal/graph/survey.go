@@ -15,7 +15,7 @@ func NewSurvey(g Graph) Survey { return Survey{newWalker(g)} }
 // Problems is the function of that name.
 func (s Survey) Problems(node kinds.Node) []Problem { return s.walker.problems(node) }
 
-// Servers is the function of that name.
+// Servers returns what a selector picks in a namespace, sorted.
 func (s Survey) Servers(namespace string, selector kinds.Labels) []Server {
 	return s.walker.workloadsIn(namespace).selected(selector)
 }
