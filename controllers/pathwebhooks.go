@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -96,7 +97,8 @@ func (r *PathWebhooksReconciler) Reconcile(ctx context.Context, _ kinds.Ref) (re
 	}
 
 	wanted, namespaces := second.DeepCopy(), graph.PathNamespaces(r.Cache)
-	if wanted.Webhooks = nil; len(first.Webhooks) > 0 && first.Webhooks[0].ClientConfig.Service != nil {
+	hasService := len(first.Webhooks) > 0 && first.Webhooks[0].ClientConfig.Service != nil
+	if wanted.Webhooks = nil; hasService {
 		wanted.Webhooks = pathhooks.Desired(first.Webhooks[0].ClientConfig, namespaces, r.Namespace)
 		wanted.Webhooks = append(wanted.Webhooks, pathhooks.ForUnmarkedPickers(first.Webhooks[0].ClientConfig, r.unmarkedPickers(second.Webhooks))...)
 		pathhooks.KeepOthersExemptions(wanted.Webhooks, second.Webhooks)
@@ -106,9 +108,12 @@ func (r *PathWebhooksReconciler) Reconcile(ctx context.Context, _ kinds.Ref) (re
 		log.FromContext(ctx).V(1).Info("Writing the webhooks", "reason", "they differ", "namespaces", len(namespaces))
 		err = r.Client.Patch(ctx, wanted, client.MergeFromWithOptions(second, client.MergeFromWithOptimisticLock{}))
 	}
-	if err == nil {
+	switch {
+	case !hasService:
+		r.lacks(ctx, fmt.Errorf("the webhook configuration %q names no Service to call", first.Name))
+	case err == nil:
 		r.Health.PathWebhooks.Set(policy.Finding{Checked: true})
-	} else if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+	case apierrors.IsForbidden(err) || apierrors.IsInvalid(err):
 		r.lacks(ctx, err)
 	}
 	return reconcile.Result{}, err

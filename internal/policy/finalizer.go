@@ -41,6 +41,10 @@ func (p Policy) FinalizerReason(u graph.Usage) string {
 	if !u.Managed() {
 		return "no pool names it as its picker"
 	}
+	// The mode makes no difference here, and the usage may lack the namespace that sets it.
+	if u.Target.Terminating() && !u.InUse() {
+		return InUse(u).Message
+	}
 	return fmt.Sprintf("its mode is %s: %s", p.Protection(u.Target, u.Namespace).Mode, InUse(u).Message)
 }
 

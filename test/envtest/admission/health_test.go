@@ -105,6 +105,16 @@ func TestProtectedFollowsTheWebhooks(t *testing.T) {
 		s.awaitProtected(pool, v1alpha1.ReasonProtected)
 	}
 
+	t.Log("the second configuration cannot follow a first that calls a URL")
+	first := &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: names.WebhookConfiguration}}
+	var byService registrationv1.WebhookClientConfig
+	s.Update(first, func() {
+		byService, first.Webhooks[0].ClientConfig = first.Webhooks[0].ClientConfig, registrationv1.WebhookClientConfig{URL: new("https://127.0.0.1:1")}
+	})
+	s.awaitProtected(strict, v1alpha1.ReasonWebhookMissing, "names no Service")
+	s.Update(first, func() { first.Webhooks[0].ClientConfig = byService })
+	s.awaitProtected(strict, v1alpha1.ReasonProtected)
+
 	t.Log("only strict needs the second configuration, and hold needs neither")
 	s.Kubectl("delete", "validatingwebhookconfiguration", names.PathWebhookConfiguration)
 	s.awaitProtected(strict, v1alpha1.ReasonWebhookMissing, names.PathWebhookConfiguration, "helm upgrade")
