@@ -32,7 +32,8 @@ test: tools ## Run every test. RACE=1 adds the race detector.
 	@go build $(if $(RACE),-race -o bin/race/,-o bin/) ./cmd/...
 	@go list $(if $(RACE),-race) -export -test -deps ./... >/dev/null
 	@# The suites mostly wait, so two run at once. More would starve their control planes.
-	go test $(if $(RACE),-race) -count=1 -p 2 -timeout 30m ./...
+	@# By default the race detector has every program sleep for a second before it exits.
+	GORACE=atexit_sleep_ms=0 go test $(if $(RACE),-race) -count=1 -p 2 -timeout 30m ./...
 
 .PHONY: e2e
 e2e: ## Run poolwarden as Pods under traffic, as root or on $E2E_KUBECONFIG. ONLY=Upgrade runs a part.
