@@ -91,7 +91,8 @@ func (p Policy) deleteOutcome(request DeleteRequest, u graph.Usage) (outcome Out
 		return Allow, "it has no finalizer to hold it"
 	case mode != v1alpha1.ModeHold && u.Target.Terminating():
 		return Refuse, "It is Terminating already, and a foreground or orphan delete would cost it its EndpointSlices."
-	case request.dropsEndpoints(u.Target) && teardown(request, u, false) != "":
+	case mode == v1alpha1.ModeStrict && teardown(DeleteRequest{Username: request.Username}, u, true) != "":
+		// A background delete would have been held.
 		return Refuse, "A foreground or orphan delete would cost it its EndpointSlices, so not even a Helm teardown may send one."
 	case mode != v1alpha1.ModeHold:
 		return Refuse, ""

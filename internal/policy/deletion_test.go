@@ -52,6 +52,7 @@ func TestDelete(t *testing.T) {
 		{"a second delete", foreground, pool(used, terminating), hold, "deleted earlier"},
 		{"a second delete of a picker", person, picker(used, terminating), hold, "deleted earlier"},
 		{"one that costs its slices", foreground, picker(used, terminating), refuse, "Terminating already"},
+		{"the same in hold", foreground, picker(mode("hold"), used, terminating), hold, "its protection is hold"},
 		{"the same by orphaning", orphan, picker(used, terminating), refuse, "Terminating already"},
 
 		{"same release", person, picker(chart, route("a", chart), route("b", chart)), hold, "same Helm release"},
@@ -61,6 +62,7 @@ func TestDelete(t *testing.T) {
 		{"no release, foreground, strict", foreground, picker(mode("strict"), used), refuse, "was not deleted.\nUsed by"},
 		{"same release, a pinned route", person, picker(chart, route("a", chart, hasPin)), hold, "same Helm release"},
 		{"same release, a pinned route, strict", person, picker(mode("strict"), chart, route("a", chart, hasPin)), refuse, inUse},
+		{"the same in the foreground", foreground, picker(mode("strict"), chart, route("a", chart, hasPin)), refuse, "was not deleted.\nUsed by"},
 		{"same release, a pool", person, pool(chart, route("a", chart)), refuse, "helm rollback llama REVISION -n models"},
 		{"same release but one route", person, picker(chart, route("a", chart), route("b")), refuse, inUse},
 		{"another release", person, picker(chart, route("a", release("models", "other"))), refuse, inUse},

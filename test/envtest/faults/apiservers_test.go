@@ -12,7 +12,7 @@ import (
 // apiServers are the one or two API servers of a history, and the test's clients of them.
 type apiServers struct {
 	hosts []string
-	// person and system take turns between the servers. The second acts as a service account.
+	// person and system take turns between the servers. One acts as an administrator, and the other as a service account.
 	person, system client.Client
 	// each has a person's client of every single server.
 	each       []client.Client

@@ -23,7 +23,7 @@ func (s safety) refusesCut(past timeline, c change) *violation {
 	from := slices.MinFunc(deletes, func(a, b request) int { return cmp.Compare(a.sent, b.sent) }).sent
 	// If the object is the last throughout, no other delete has a share in the cut.
 	var cut []path
-	last := past.since(from).always(func(w *world) bool {
+	lastThroughout := past.since(from).always(func(w *world) bool {
 		object := w.objects[c.resource][c.key]
 		if object == nil {
 			return false
@@ -32,7 +32,7 @@ func (s safety) refusesCut(past timeline, c change) *violation {
 		return len(cut) > 0
 	})
 	// A CRD that comes or goes makes the operator fill its caches anew, and the site has not stood for a while in those.
-	if !last || !past.since(since)[1:].always(func(w *world) bool { return w.change.resource != crds }) {
+	if !lastThroughout || !past.since(since)[1:].always(func(w *world) bool { return w.change.resource != crds }) {
 		return nil
 	}
 	return &violation{"cut", fmt.Sprintf("the delete was admitted, but since revision %d it was all that held %v", from, cut)}

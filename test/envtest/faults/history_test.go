@@ -153,7 +153,7 @@ func (d dice) operation() []action {
 	)
 }
 
-// siteOperation changes a link of a model that stands for the whole history.
+// siteOperation changes a workload, a Gateway or a grant of a site.
 func (d dice) siteOperation() []action {
 	at := func(r resource) place {
 		object := d.object(r)

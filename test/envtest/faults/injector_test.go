@@ -38,8 +38,10 @@ type trap struct {
 	disturb
 
 	// only limits the trap to one object, unless it is zero.
-	only   client.ObjectKey
-	sprung atomic.Int64
+	only client.ObjectKey
+	// partOfOther is set if the trap belongs to a larger fault, which is counted in its place.
+	partOfOther bool
+	sprung      atomic.Int64
 }
 
 func (t *trap) catches(c call, key client.ObjectKey) bool {
@@ -100,7 +102,7 @@ func (in *injector) intercept(request controlplane.Request, w http.ResponseWrite
 			next.ServeHTTP(response, r)
 		}
 		if response.Code < http.StatusMultipleChoices && in.kill() {
-			in.tally.fault(t.disturb)
+			in.count(t)
 			panic(http.ErrAbortHandler)
 		}
 		// The write failed or the operator is already out, so the trap waits for the next one.
@@ -114,7 +116,7 @@ func (in *injector) intercept(request controlplane.Request, w http.ResponseWrite
 	}
 }
 
-// spring notes a request, and returns the oldest trap that is set for it, if any.
+// spring notes a request, and returns the first trap that is set for it, if any.
 func (in *injector) spring(request controlplane.Request, c call) *trap {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -132,9 +134,15 @@ func (in *injector) spring(request controlplane.Request, c call) *trap {
 	in.striking.Add(1)
 	t := in.armed[i]
 	if t.sprung.Add(1) == 1 && !t.Effect.kills() {
-		in.tally.fault(t.disturb)
+		in.count(t)
 	}
 	return t
+}
+
+func (in *injector) count(t *trap) {
+	if !t.partOfOther {
+		in.tally.fault(t.disturb)
+	}
 }
 
 func relay(w http.ResponseWriter, response *httptest.ResponseRecorder) {
@@ -181,6 +189,18 @@ func (in *injector) arm(t *trap) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.armed = append(in.armed, t)
+}
+
+// armFirst sets a trap that goes before all others, until it is taken away.
+func (in *injector) armFirst(t *trap) (takeAway func()) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.armed = slices.Insert(in.armed, 0, t)
+	return func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		in.armed = slices.DeleteFunc(in.armed, func(other *trap) bool { return other == t })
+	}
 }
 
 // disarm ends the faults.

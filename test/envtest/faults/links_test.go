@@ -69,7 +69,7 @@ func (a scale) do(ctx context.Context, r *run) error {
 	if a.Subresource {
 		send = scaleToZero
 	}
-	return r.update(ctx, object, func(ctx context.Context) error { return send(ctx, r.as(a.BySystem), object) })
+	return r.send(ctx, object, request{version: object.GetResourceVersion(), scaling: true}, func(ctx context.Context) error { return send(ctx, r.as(a.BySystem), object) })
 }
 
 func updateToZero(ctx context.Context, c client.Client, workload client.Object) error {

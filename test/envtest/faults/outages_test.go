@@ -19,12 +19,19 @@ import (
 	"github.com/poolwarden/poolwarden/test/controlplane"
 )
 
-// slowly runs a fault that takes seconds beside the lanes, one at a time.
+// slowly runs a fault that takes seconds and cannot miss.
 func (r *run) slowly(f fault, strike func() error) error {
+	return r.besideLanes(func() error {
+		r.tally.fault(f)
+		return strike()
+	})
+}
+
+// besideLanes runs the faults that take seconds in the background, one at a time.
+func (r *run) besideLanes(strike func() error) error {
 	r.slowFaults.Go(func() error {
 		r.slow.Lock()
 		defer r.slow.Unlock()
-		r.tally.fault(f)
 		return strike()
 	})
 	return nil

@@ -151,7 +151,7 @@ func readyApp(object client.Object) string {
 	return ""
 }
 
-// strictCuts returns those of some paths that a person's delete of a workload, a Gateway, a grant or a namespace would cut, in the mode strict.
+// strictCuts returns the paths that a person's delete of a workload, a Gateway, a grant or a namespace would cut in strict.
 func (w *world) strictCuts(paths []path, kind resource, object client.Object) (cut []path) {
 	if terminating(object) || kind != namespaces && w.closing(namespaces, object.GetNamespace()) {
 		return nil

@@ -55,7 +55,9 @@ func (r *run) send(ctx context.Context, object client.Object, sent request, writ
 	sent.guarded = unbroken()
 	denied := answer != nil && strings.Contains(answer.Error(), "denied the request")
 	sent.refused = denied && strings.Contains(answer.Error(), "is in use, and was not deleted")
-	sent.refusedAsCut = refusedAsCut(answer)
+	if sent.refusedAsCut = refusedAsCut(answer); sent.refusedAsCut && sent.version != "" && !sent.scaling {
+		return &violation{"needless refusal", "an edit was refused: " + answer.Error()}
+	}
 	if answer == nil || denied {
 		r.tally.operation(denied, sent.refusedAsCut)
 	} else if apierrors.IsInvalid(answer) && !wasTerminating {
@@ -75,7 +77,7 @@ func refusedAsCut(answer error) bool {
 	return answer != nil && strings.Contains(answer.Error(), "is on a serving path, and was not")
 }
 
-// unjudgedKey leads from a request's context to its field unjudged.
+// unjudgedKey is the context key of a flag that warningReader sets.
 type unjudgedKey struct{}
 
 // warningReader notes the warning with which the guards of a path fail open.

@@ -49,6 +49,8 @@ type request struct {
 	bySystem, orphaning bool
 	// refused is a DELETE that was turned down because the object is in use, and refusedAsCut a request that was because it would cut a route.
 	refused, refusedAsCut bool
+	// scaling is an update that takes a workload to 0 replicas, which is the only one that may be refused as a cut.
+	scaling bool
 	// unjudged is a request that was admitted with the warning that its effect could not be told.
 	unjudged bool
 }

@@ -20,7 +20,7 @@ import (
 const (
 	// sites are one for each lane, and the witness.
 	sites = lanes + 1
-	// witness is the site that no lane touches, where a dry run shows whether the webhooks answer.
+	// witness is the index in homes of the last site. No lane touches it, so a dry run there shows whether the webhooks answer.
 	witness = lanes + lanes
 )
 

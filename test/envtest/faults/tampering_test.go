@@ -31,17 +31,19 @@ const (
 	deletePaths        damage = "path webhooks deleted and installed again"
 )
 
-// repair returns the write with which the operator begins to mend the damage.
-func (d damage) repair() call {
+// repair returns a write that the operator needs to mend the damage, and the object that it names. A create names none.
+func (d damage) repair() (call, client.ObjectKey) {
 	switch d {
 	case deleteSecret:
-		return call{"create", secrets, ""}
+		return call{"create", secrets, ""}, client.ObjectKey{}
 	case spoilSecret:
-		return call{"update", secrets, ""}
+		return call{"update", secrets, ""}, client.ObjectKeyFromObject(certificateSecret())
+	case distrustValidating:
+		return call{"patch", validatingConfigs, ""}, client.ObjectKey{Name: names.WebhookConfiguration}
 	case distrustMutating:
-		return call{"patch", mutatingConfigs, ""}
+		return call{"patch", mutatingConfigs, ""}, client.ObjectKey{Name: names.WebhookConfiguration}
 	default:
-		return call{"patch", validatingConfigs, ""}
+		return call{"patch", validatingConfigs, ""}, client.ObjectKey{Name: names.PathWebhookConfiguration}
 	}
 }
 
@@ -69,7 +71,7 @@ func certificateSecret() *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: names.DefaultNamespace, Name: names.WebhookSecret}}
 }
 
-// tamper does some damage, and has an effect on the first write of the repair. The webhooks must come to answer again.
+// tamper does some damage, and has an effect on a write of the repair. The webhooks must come to answer again.
 type tamper struct {
 	Damage damage
 	Effect effect
@@ -81,10 +83,12 @@ func (a tamper) do(ctx context.Context, r *run) error {
 	if !r.Webhooks {
 		return nil
 	}
-	return r.slowly(a, func() error {
+	return r.besideLanes(func() error {
 		r.replicas.tamperings.Add(1)
 		defer r.replicas.tamperings.Add(1)
-		r.injector.arm(&trap{disturb: disturb{a.Damage.repair(), a.Effect, 1}})
+		write, object := a.Damage.repair()
+		t := &trap{disturb: disturb{write, a.Effect, 1}, only: object, partOfOther: true}
+		defer r.injector.armFirst(t)()
 		if err := a.Damage.inflict(ctx, r.cluster.Client); err != nil {
 			return err
 		}
@@ -93,6 +97,9 @@ func (a tamper) do(ctx context.Context, r *run) error {
 			return errors.Join(r.replicas.revive(ctx), r.checkTrust(ctx), r.checkFinalizerKept(ctx, witnessed))
 		}); err != nil {
 			return &violation{"unguarded", err.Error()}
+		}
+		if t.sprung.Load() > 0 {
+			r.tally.fault(a)
 		}
 		return r.awaitGuards(ctx, witnessed)
 	})
@@ -151,9 +158,7 @@ func (a loseLease) do(ctx context.Context, r *run) error {
 				taken := `{"spec":{"holderIdentity":"another","leaseDurationSeconds":3600}}`
 				return func() {}, r.cluster.Client.Patch(ctx, lease(), client.RawPatch(types.MergePatchType, []byte(taken)))
 			}
-			t := &trap{disturb: disturb{call{"update", leases, ""}, answer503, math.MaxInt32}}
-			r.injector.arm(t)
-			return func() { t.sprung.Store(math.MaxInt32) }, nil
+			return r.injector.armFirst(&trap{disturb: disturb{call{"update", leases, ""}, answer503, math.MaxInt}, partOfOther: true}), nil
 		})
 	})
 }
@@ -164,10 +169,11 @@ type deleteLease struct{}
 func (deleteLease) kind() string { return "Lease deleted" }
 
 func (a deleteLease) do(ctx context.Context, r *run) error {
-	return r.slowly(a, func() error {
-		if err := client.IgnoreNotFound(r.cluster.Client.Delete(ctx, lease())); err != nil {
-			return err
+	return r.besideLanes(func() error {
+		if err := r.cluster.Client.Delete(ctx, lease()); err != nil {
+			return client.IgnoreNotFound(err) // A new operator is starting.
 		}
+		r.tally.fault(a)
 		return r.replicas.awaitLeaderOtherThan(ctx, "")
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/poolwarden/poolwarden/api/v1alpha1"
 )
 
-// tearDown deletes every namespace, each of which must finish. It lowers no mode, and
-// where a delete is refused it does what the refusal says and no more.
+// tearDown deletes every namespace, each of which must finish. It lowers no mode.
+// Where a delete is refused, it removes only the pins, exports and outside routes that the model finds.
 func (r *run) tearDown(ctx context.Context) error {
 	for _, name := range r.opened {
 		if err := patiently(ctx, "the delete of "+name, func() error {

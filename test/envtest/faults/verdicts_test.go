@@ -25,27 +25,35 @@ func (r *run) checkVerdicts(ctx context.Context) error {
 	if err != nil || !r.Webhooks {
 		return err
 	}
-	wrong := worlds[len(worlds)-1].verdicts(r.opened)
-	r.tally.verdicts += len(wrong)
+	// Or else a webhook that is not called would pass for one that admits.
+	if err := r.awaitGuards(ctx, r.namespace(witness)); err != nil {
+		return err
+	}
+	pending := worlds[len(worlds)-1].verdicts(r.opened)
+	r.tally.verdicts += len(pending)
 	err = patiently(ctx, "the caches", func() error {
 		found := r.replicas.revive(ctx)
-		wrong = slices.DeleteFunc(wrong, func(v verdict) bool {
-			err := v.check(ctx, client.NewDryRunClient(r.person))
+		pending = slices.DeleteFunc(pending, func(v verdict) bool {
+			var err error
+			for _, server := range r.each {
+				err = errors.Join(err, v.check(ctx, client.NewDryRunClient(server)))
+			}
 			found = errors.Join(found, err)
 			return err == nil
 		})
 		return found
 	})
-	if err == nil || len(wrong) == 0 {
+	if err == nil || len(pending) == 0 {
 		return err
 	}
-	property := map[bool]string{true: "needless refusal", false: "unguarded"}[len(wrong[0].cuts) == 0]
-	return &violation{property, err.Error() + "\n" + worlds.trace(namespaceOf(wrong[0].object))}
+	property := map[bool]string{true: "needless refusal", false: "unguarded"}[len(pending[0].cuts) == 0]
+	return &violation{property, err.Error() + "\n" + worlds.trace(namespaceOf(pending[0].object))}
 }
 
 func (v verdict) check(ctx context.Context, dry client.Client) error {
-	answer := v.send(ctx, dry, v.object.DeepCopyObject().(client.Object))
-	if len(v.cuts) == 0 && answer == nil || len(v.cuts) > 0 && refusedAsCut(answer) {
+	var unjudged bool
+	answer := v.send(context.WithValue(ctx, unjudgedKey{}, &unjudged), dry, v.object.DeepCopyObject().(client.Object))
+	if len(v.cuts) == 0 && answer == nil && !unjudged || len(v.cuts) > 0 && refusedAsCut(answer) {
 		return nil
 	}
 	return fmt.Errorf("the %s of %T %s cuts %v, and the answer is: %w", v.verb, v.object, client.ObjectKeyFromObject(v.object), v.cuts, cmp.Or(answer, errors.New("admitted")))
@@ -57,8 +65,8 @@ func (w *world) verdicts(opened []string) (all []verdict) {
 		for _, object := range w.objects[kind] {
 			cuts := w.strictCuts(paths, kind, object)
 			// The path to a pool that does not exist is guarded only where another path brings the webhook.
-			open := len(cuts) > 0 && !slices.ContainsFunc(cuts, func(p path) bool { return w.objects[pools][p.pool] != nil })
-			if open || !slices.Contains(opened, namespaceOf(object)) {
+			poolMissing := len(cuts) > 0 && !slices.ContainsFunc(cuts, func(p path) bool { return w.objects[pools][p.pool] != nil })
+			if poolMissing || !slices.Contains(opened, namespaceOf(object)) {
 				continue
 			}
 			all = append(all, verdict{"delete", object, cuts, func(ctx context.Context, c client.Client, o client.Object) error { return c.Delete(ctx, o) }})
