@@ -54,7 +54,11 @@ func TestEditThatCutsARouteIsAnnouncedExplainedAndUndone(t *testing.T) {
 		if edit.object == "httproute/chat" {
 			editor = s.In(routes)
 		}
-		out := editor.RunWarned("cuts HTTPRoute "+routes+"/chat", "kubectl", "patch", edit.object, "--type=json",
+		verb := "cuts"
+		if edit.reason == v1alpha1.ReasonPortNotDeclared {
+			verb = "may cut" // A server can listen on a port that it does not declare.
+		}
+		out := editor.RunWarned(verb+" HTTPRoute "+routes+"/chat", "kubectl", "patch", edit.object, "--type=json",
 			fmt.Sprintf(`--patch=[{"op": "replace", "path": %q, "value": %s}]`, edit.path, edit.value))
 		s.Expect(out).To(ContainSubstring("Warning: " + edit.reason))
 
