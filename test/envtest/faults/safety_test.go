@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -102,8 +103,14 @@ func (s safety) keepsFinalizer(past timeline, c change) *violation {
 	case c.after == nil:
 		return nil // a DELETE that read the object before it had the finalizer
 	}
+	judged := c.before.DeepCopyObject().(client.Object)
+	if c.after == nil {
+		// The API server takes two steps to remove an object that has lost its last finalizer. If
+		// the garbage collector's finalizer went with it, a second DELETE added that between the steps.
+		controllerutil.RemoveFinalizer(judged, metav1.FinalizerOrphanDependents)
+	}
 	window := past.since(from)
-	claims := window.standing(c.before)
+	claims := window.standing(judged)
 	if len(claims) == 0 || !window.always(func(w *world) bool { return w.mode(c.before) != v1alpha1.ModeNone }) {
 		return nil
 	}
