@@ -73,7 +73,12 @@ func (r *PoolUsageReconciler) SetupWithManager(mgr manager.Manager) error {
 func (r *PoolUsageReconciler) subscribe(enqueue func(kinds.Ref)) {
 	r.Cache.OnUsageChange(enqueue)
 	r.Cache.OnPathChange(enqueue, slices.Concat(kinds.Referrers(), kinds.Workloads(),
-		[]*kinds.Kind{kinds.PoolUsageKind, kinds.ServiceKind, kinds.EndpointSliceKind, kinds.GatewayKind, kinds.ListenerSetKind, kinds.NamespaceKind})...)
+		[]*kinds.Kind{kinds.ServiceKind, kinds.EndpointSliceKind, kinds.GatewayKind, kinds.ListenerSetKind, kinds.NamespaceKind})...)
+	// Those that are there at the start count too, since a pool may have gone while no operator ran.
+	r.Cache.OnChange(kinds.PoolUsageKind, func(before, after kinds.Node) {
+		record := cmp.Or(before, after).Meta()
+		enqueue(kinds.PoolKind.Ref(record.Namespace, record.Name))
+	})
 	r.onHealthChange(enqueue)
 	r.Shadows.Subscribe(enqueue)
 	r.Endpoints.Subscribe(func(pool types.NamespacedName) { enqueue(kinds.PoolKind.Ref(pool.Namespace, pool.Name)) })
