@@ -232,6 +232,15 @@ func TestTheOperatorCatchesUpAfterDowntime(t *testing.T) {
 	s.AwaitCondition(recreated, v1alpha1.ConditionDeletionBlocked, v1alpha1.ReasonNotBlocked)
 }
 
+// No shadow Service is left to draw the operator's attention.
+func TestAPoolUsageThatOutlivedItsPoolGoesAtTheNextStart(t *testing.T) {
+	s := newTest(t)
+	leftover := scenario.PoolUsage(fixture.Pool(s.Namespace, "removed", ""))
+	s.Create(leftover)
+	operate(t)
+	s.AwaitGone(leftover)
+}
+
 func TestAPoolMadeAgainIsNotReleasedOnTheOldOnesEvidence(t *testing.T) {
 	o, s := operate(t), newTest(t)
 	pool, _ := s.protectedPool()
