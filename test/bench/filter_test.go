@@ -23,7 +23,7 @@ func (l *lab) buildWithoutMetricsFilter() (program string) {
 	mentions := regexp.MustCompile(`(?m)^.*\bfilters[".].*$`)
 	l.Expect(mentions.Match(source)).To(BeTrue(), "the filter is no longer set up in %s", original)
 	replacements, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{original: changed}})
-	l.Expect(err, os.WriteFile(changed, mentions.ReplaceAll(source, nil), 0o600), os.WriteFile(overlay, replacements, 0o600)).To(Succeed()) //nolint:gosec // both are in a directory of the benchmark's own
+	l.Expect(err, os.WriteFile(changed, mentions.ReplaceAll(source, nil), 0o600), os.WriteFile(overlay, replacements, 0o600)).To(Succeed())                       //nolint:gosec // both are in a directory of the benchmark's own
 	printed, err := exec.CommandContext(l.ctx, "go", "-C", controlplane.Path(), "build", "-overlay", overlay, "-o", program, "./cmd/poolwarden").CombinedOutput() //nolint:gosec // The benchmark chose every path.
 	l.Expect(err).NotTo(HaveOccurred(), "%s", printed)
 	return program
