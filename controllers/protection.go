@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -34,11 +32,7 @@ type ProtectionReconciler struct {
 
 // SetupWithManager adds the controller to a manager.
 func (r *ProtectionReconciler) SetupWithManager(mgr manager.Manager) error {
-	settings := options(mgr.GetLogger().WithValues("controller", "protection"), 32)
-	settings.NewQueue = newFairQueue
-	return builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("protection").WithOptions(settings).
-		WatchesRawSource(changes{Group: r.Cache.ForUsage(), subscribe: r.Cache.OnUsageChange}).
-		Complete(retryingStale(r))
+	return addFinalizerController(mgr, "protection", r.Cache, r)
 }
 
 // Reconcile gives a pool or a Service the finalizer and the label that it lacks.
@@ -87,29 +81,4 @@ func (r *ProtectionReconciler) mark(ctx context.Context, u graph.Usage, wanted k
 func (r *ProtectionReconciler) Forget(ref kinds.Ref) {
 	r.pacer.forget(ref)
 	r.Failures.Clear(ref)
-}
-
-// usageForMetadata returns enough of a usage to say what the target should carry. Users matter only after a delete.
-func usageForMetadata(g graph.Graph, target kinds.Object) graph.Usage {
-	if target.Terminating() {
-		return graph.Users(g, target)
-	}
-	return graph.WithoutUsers(g, target)
-}
-
-// decideUntilWritten calls decide, and after a conflict calls it again with the object as
-// the API server has it. What changed may be a delete or a pin, so the whole decision is made again.
-func decideUntilWritten(ctx context.Context, live *evidence.Live, target kinds.Object, decide func(kinds.Object) error) error {
-	conflicted := false
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if conflicted {
-			node, err := live.Get(ctx, target.Ref)
-			if err != nil || node == nil {
-				return err
-			}
-			target = *node.Meta()
-		}
-		conflicted = true
-		return decide(target)
-	})
 }

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -43,12 +42,7 @@ type ReleaseReconciler struct {
 // SetupWithManager adds the controller to a manager.
 func (r *ReleaseReconciler) SetupWithManager(mgr manager.Manager) error {
 	r.releases = evidence.NewReleases(r.Cache, r.Live.Users)
-	// Workers mostly wait for the API server, and those that wait together share one list.
-	settings := options(mgr.GetLogger().WithValues("controller", "release"), 32)
-	settings.NewQueue = newFairQueue
-	return builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("release").WithOptions(settings).
-		WatchesRawSource(changes{Group: r.Cache.ForUsage(), subscribe: r.Cache.OnUsageChange}).
-		Complete(retryingStale(r))
+	return addFinalizerController(mgr, "release", r.Cache, r)
 }
 
 // Reconcile removes a finalizer that is due to go, or prepares for the release of an object that is held.
