@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -12,8 +13,13 @@ import (
 // It goes by paths and not by Users, since a route that its pool owns serves requests although it does not hold the pool.
 func PathNamespaces(g Graph) []string {
 	namespaces, parents := sets.New[string](), sets.New[kinds.Ref]()
+	isNew := func(parent kinds.Parent) bool { return !parents.Has(parent.Gateway) }
 	for route := range each[*kinds.Route](g, "", kinds.Referrers()...) {
 		for _, path := range PathsOf(route) {
+			// Most paths run where another does, and to pass those over saves looking up their pools.
+			if namespaces.HasAll(route.Namespace, path.Pool.Namespace) && !slices.ContainsFunc(route.Parents, isNew) {
+				continue
+			}
 			if route.Terminating() || Get[*kinds.Pool](g, path.Pool) == nil || !path.permitted(g) {
 				continue
 			}
@@ -24,7 +30,7 @@ func PathNamespaces(g Graph) []string {
 		}
 	}
 	for pool := range each[*kinds.Pool](g, "", kinds.Pools()...) {
-		if pool.Pin != nil || pool.Exported {
+		if pool.Pin != nil || pool.Exported() {
 			namespaces.Insert(pool.Namespace)
 		}
 	}

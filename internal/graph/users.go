@@ -174,7 +174,7 @@ func (u *Usage) addClaims(pools []kinds.Object) {
 		if pool.Pin != nil {
 			u.Pinned = append(u.Pinned, pool)
 		}
-		if pool.Exported {
+		if pool.Exported() {
 			u.Exported = append(u.Exported, pool)
 		}
 	}

@@ -29,6 +29,8 @@ type Object struct {
 	// Controller is the controlling owner, and Release the Helm release. Either may be nil.
 	Controller *metav1.OwnerReference
 	Release    *Release
+	// Syncer names the Flux or Argo CD object that applies this one. It is nil if there is none, or a Controller.
+	Syncer *string
 	// SoleOwner is the UID of the object's owner, if it has exactly one.
 	SoleOwner types.UID
 	// Protection and Pin are the mode and pin annotations as written, or nil.
@@ -37,10 +39,21 @@ type Object struct {
 	Role string
 	// Orphaning is set while a delete is letting the object's dependents go free.
 	Orphaning bool
-	// Exported is set on a pool that is offered to other clusters.
-	Exported bool
-	// Exports are the annotations that offer it.
-	Exports []string
+	Exports   Exports
+}
+
+// Exports says which annotations offer a pool to other clusters.
+type Exports struct{ Upstream, GKE bool }
+
+// Annotations returns their keys.
+func (e Exports) Annotations() (keys []string) {
+	if e.Upstream {
+		keys = append(keys, v1alpha1.ExportAnnotation)
+	}
+	if e.GKE {
+		keys = append(keys, v1alpha1.GKEExportAnnotation)
+	}
+	return keys
 }
 
 // Release identifies a Helm release.
@@ -66,11 +79,10 @@ func (k *Kind) Meta(object metav1.Object) Object {
 		Pin:             annotation(v1alpha1.PinnedAnnotation),
 		Role:            object.GetLabels()[v1alpha1.RoleLabel],
 		Orphaning:       slices.Contains(object.GetFinalizers(), metav1.FinalizerOrphanDependents),
+		Exports:         Exports{Upstream: annotation(v1alpha1.ExportAnnotation) != nil, GKE: annotation(v1alpha1.GKEExportAnnotation) != nil},
 	}
-	for _, key := range []string{v1alpha1.ExportAnnotation, v1alpha1.GKEExportAnnotation} {
-		if annotation(key) != nil {
-			meta.Exported, meta.Exports = true, append(meta.Exports, key)
-		}
+	if meta.Controller == nil {
+		meta.Syncer = syncerOf(object)
 	}
 	if owners := object.GetOwnerReferences(); len(owners) == 1 {
 		meta.SoleOwner = owners[0].UID
@@ -102,6 +114,9 @@ func (o Object) ownerEdges() []Ref {
 
 // Terminating reports whether the object has been deleted and is still there.
 func (o Object) Terminating() bool { return o.DeletedAt != nil }
+
+// Exported reports whether the object is a pool that is offered to other clusters.
+func (o Object) Exported() bool { return o.Exports != Exports{} }
 
 // HasFinalizer reports whether the object carries poolwarden's finalizer.
 func (o Object) HasFinalizer() bool { return slices.Contains(o.Finalizers, v1alpha1.Finalizer) }

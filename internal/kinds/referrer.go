@@ -48,7 +48,7 @@ func RegisterReferrer(kind *Kind) {
 func Referrers() []*Kind { return Where(func(kind *Kind) bool { return kind.Referrer != nil }) }
 
 func summarizeRoute(meta Object, object *referrerObject) *Route {
-	route, referrer := &Route{Object: meta, Manager: managerOf(meta, object)}, meta.Kind.Referrer
+	route, referrer := &Route{Object: meta}, meta.Kind.Referrer
 	for role, paths := range [...][]string{backendRole: referrer.Backends, mirrorRole: referrer.Mirrors, authorizerRole: referrer.Authorizers} {
 		for _, path := range paths {
 			role := referenceRole(role)

@@ -5,10 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
-
-	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // Route summarizes an object of any kind that has a Referrer.
@@ -26,8 +23,6 @@ type Route struct {
 	// Parents are the route's Gateways and ListenerSets, sorted. They and the hostnames are kept only if it names a pool.
 	Parents   []Parent
 	Hostnames []gatewayv1.Hostname
-	// Manager names the generator or the tool that would undo an edit of the route, if there is one.
-	Manager string
 }
 
 // Backend is all of a route's references to one pool or Service.
@@ -131,25 +126,4 @@ func (r *Route) Since(old *Route) *Route {
 		return had
 	})
 	return &added
-}
-
-// managerOf names the outermost source that an object shows. Flux comes before Helm, because it runs Helm.
-func managerOf(meta Object, object metav1.Object) string {
-	labels := object.GetLabels()
-	flux := func(group string) string { return text.Quote(labels[group+"/namespace"] + "/" + labels[group+"/name"]) }
-	argoApplication, _, _ := strings.Cut(object.GetAnnotations()["argocd.argoproj.io/tracking-id"], ":")
-	switch argoApplication = cmp.Or(argoApplication, labels["argocd.argoproj.io/instance"]); {
-	case meta.Controller != nil:
-		return text.OneLine(meta.Controller.Kind) + " " + text.Quote(meta.Controller.Name)
-	case labels["helm.toolkit.fluxcd.io/name"] != "":
-		return "the Flux HelmRelease " + flux("helm.toolkit.fluxcd.io")
-	case labels["kustomize.toolkit.fluxcd.io/name"] != "":
-		return "the Flux Kustomization " + flux("kustomize.toolkit.fluxcd.io")
-	case argoApplication != "":
-		return "the Argo CD Application " + text.Quote(argoApplication)
-	case meta.Release != nil:
-		return "the Helm release " + text.Quote(meta.Release.Namespace+"/"+meta.Release.Name)
-	default:
-		return ""
-	}
 }

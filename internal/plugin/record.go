@@ -50,7 +50,7 @@ func standInFor(record *kinds.PoolUsage) *kinds.Pool {
 	case v1alpha1.ReasonPinned:
 		pool.Pin = new("see its PoolUsage")
 	case v1alpha1.ReasonExported:
-		pool.Exported = true
+		pool.Exports = kinds.Exports{Upstream: true, GKE: true} // A PoolUsage does not say which of the two it is.
 	}
 	return pool
 }

@@ -24,3 +24,13 @@ func TestAPredictionYieldsToAFaultOfProtection(t *testing.T) {
 		}
 	}
 }
+
+func TestAdviceOnAnUnreadablePoolEndsEitherExport(t *testing.T) {
+	pool := standInFor(&kinds.PoolUsage{Object: kinds.Object{Ref: kinds.PoolUsageKind.Ref("models", "qwen")}, Status: v1alpha1.PoolUsageStatus{
+		PoolUID: "1", Conditions: []metav1.Condition{{Type: v1alpha1.ConditionInUse, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonExported}},
+	}})
+	want := "kubectl annotate inferencepool/qwen -n models " + v1alpha1.ExportAnnotation + "- " + v1alpha1.GKEExportAnnotation + "-"
+	if steps := policy.Unblock(graph.Users(&graph.Memory{}, pool.Object)); len(steps) != 1 || steps[0].Command != want {
+		t.Errorf("got %v, want %s", steps, want)
+	}
+}

@@ -45,7 +45,7 @@ func Unblock(u graph.Usage) []Step {
 		steps = append(steps, removeAnnotation(pool.Ref, v1alpha1.PinnedAnnotation))
 	}
 	for _, pool := range u.Exported {
-		steps = append(steps, removeAnnotation(pool.Ref, pool.Exports...))
+		steps = append(steps, removeAnnotation(pool.Ref, pool.Exports.Annotations()...))
 	}
 	users := sets.New[kinds.Ref]()
 	for _, user := range u.Routes {
@@ -83,10 +83,20 @@ func Detach(route *kinds.Route, targets []kinds.Ref) Step {
 	if route.Pin != nil && strings.HasPrefix(step.Command, "kubectl delete") {
 		step.Note = "It is pinned, so first run: " + removeAnnotation(route.Ref, v1alpha1.PinnedAnnotation).Command
 	}
-	if route.Manager != "" {
-		step.Note = strings.TrimSpace(fmt.Sprintf("Make this change in %s, or it will be undone. %s", route.Manager, step.Note))
+	return step.atSourceOf(route.Object)
+}
+
+// DeleteStep deletes an object.
+func DeleteStep(object kinds.Object) Step {
+	return Step{Command: "kubectl delete " + object.Arguments()}.atSourceOf(object)
+}
+
+// atSourceOf adds where to make the change, if the object has a manager.
+func (s Step) atSourceOf(object kinds.Object) Step {
+	if manager := object.Manager(); manager != "" {
+		s.Note = strings.TrimSpace(fmt.Sprintf("Make this change in %s, or it will be undone. %s", manager, s.Note))
 	}
-	return step
+	return s
 }
 
 // removalPatch returns a JSON patch that fails, rather than remove something else, if the route has changed.

@@ -115,5 +115,6 @@ func TestAdviceSaysWhereToEdit(t *testing.T) {
 		route := fixture.HTTPRoute("models", "chat", bluePool, greenPool)
 		route.Labels, route.Annotations, route.OwnerReferences = meta.Labels, meta.Annotations, meta.OwnerReferences
 		expectText(t, defaults.Delete(person, usageWith(route, ref(kinds.PoolKind, "blue"))).Message, "# Make this change in "+place+", or it will be undone.")
+		expectText(t, policy.DeleteStep(kinds.DeploymentKind.Meta(&meta)).Note, "Make this change in "+place+", or it will be undone.")
 	}
 }

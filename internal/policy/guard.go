@@ -100,7 +100,7 @@ func cutsOf(g graph.Graph, change Change, effects graph.Effects) []cut {
 		needed := effect.Needed() || (effect.Route != nil && effect.Link == "" && pinned(g, effect.Route))
 		if effect.Route == nil {
 			pool := graph.Meta(g, effect.Pool)
-			needed = (pool.Pin != nil || pool.Exported) && !namespaceOf(g, pool).Terminating()
+			needed = (pool.Pin != nil || pool.Exported()) && !namespaceOf(g, pool).Terminating()
 		}
 		// To add a backend with weight 0 while its servers start is how a switch begins, so such an edit draws no warning.
 		if needed && worked {

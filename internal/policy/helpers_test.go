@@ -67,7 +67,7 @@ func noFinalizer(u *graph.Usage)          { u.Target.Finalizers = []string{"exam
 func namespaceTerminating(u *graph.Usage) { u.Namespace.DeletedAt = &deletedAt }
 
 func exported(u *graph.Usage) {
-	u.Exported = append(u.Exported, kinds.Object{Ref: u.Target.Ref, Exported: true, Exports: []string{v1alpha1.ExportAnnotation}})
+	u.Exported = append(u.Exported, kinds.Object{Ref: u.Target.Ref, Exports: kinds.Exports{Upstream: true}})
 }
 
 func pinned(why string) fact {

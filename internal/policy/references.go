@@ -56,7 +56,7 @@ func (r WriteRequest) NewReferences(g graph.Graph) []graph.Problem {
 // grants, and a preview sees none of the objects that are sent along with it.
 func (r WriteRequest) mayComeFirst() bool {
 	route, _ := r.Object.(*kinds.Route)
-	return r.Preview || r.Restored || (route != nil && route.Manager != "")
+	return r.Preview || r.Restored || (route != nil && route.Manager() != "")
 }
 
 // References answers a request whose new references have these problems. It lists as many as a client will be shown.

@@ -45,7 +45,7 @@ func TestANewBackend(t *testing.T) {
 	type write = policy.WriteRequest
 	llama, epp := ref(kinds.PoolKind, "llama"), ref(kinds.ServiceKind, "epp")
 	local, foreign, byTool := aRoute("models", llama), aRoute("team", llama), aRoute("models", llama)
-	byTool.Manager = "Flux"
+	byTool.Syncer = new("Flux")
 	goingPicker := aService(terminating, role("picker"))
 	const noGrant = "in namespace models, from GRPCRoute in namespace team, to InferencePool"
 	for name, test := range map[string]struct {

@@ -133,7 +133,7 @@ func (r *report) addRemovals(c change, before graph.Graph, removed []graph.Path)
 			}, path.Route.Ref)
 		case path.Route != nil:
 			r.Retired = append(r.Retired, path.Route.Ref)
-		case pool.Pin != nil || pool.Exported:
+		case pool.Pin != nil || pool.Exported():
 			r.add(&r.Introduced, graph.Problem{
 				Reason: reasonStillInUse, Object: path.Pool, Fix: "Remove that annotation in a change of its own, once its users are gone.",
 				Message: fmt.Sprintf("%s would go, and is pinned or exported.", path.Pool),

@@ -3,7 +3,6 @@ package why
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,13 +10,12 @@ import (
 	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/plugin"
 	"github.com/poolwarden/poolwarden/internal/policy"
-	"github.com/poolwarden/poolwarden/internal/text"
 )
 
 // retirement deletes an idle pool, and then what only it needs. Each object
 // goes after the one that names it, so that no step is refused or held.
 func retirement(view *plugin.View, pool *kinds.Pool) []policy.Step {
-	steps := []policy.Step{deleteStep(pool.Object)}
+	steps := []policy.Step{policy.DeleteStep(pool.Object)}
 	if !view.SeesServers(pool.Namespace) {
 		steps[0].Note = strings.TrimSpace(steps[0].Note + " Its picker and its model servers could not be read, and are left out.")
 		return steps
@@ -25,12 +23,12 @@ func retirement(view *plugin.View, pool *kinds.Pool) []policy.Step {
 	servers, leaving := view.Survey().Servers(pool.Namespace, pool.Selector), kinds.Ref{}
 	if picker := graph.Picker(view, pool); picker != nil {
 		if u := graph.Users(view, picker.Object); len(u.Pools) == 1 && !isBackend(view, picker.Ref) {
-			leaving, steps = picker.Ref, append(steps, deleteStep(picker.Object))
+			leaving, steps = picker.Ref, append(steps, policy.DeleteStep(picker.Object))
 			servers = append(view.Survey().Servers(pool.Namespace, picker.Selector), servers...)
 		}
 	}
 	for _, server := range servers {
-		if step := deleteStep(server.Object); !shared(view, server, pool.Ref, leaving) && !slices.Contains(steps, step) {
+		if step := policy.DeleteStep(server.Object); !shared(view, server, pool.Ref, leaving) && !slices.Contains(steps, step) {
 			steps = append(steps, step)
 		}
 	}
@@ -63,14 +61,4 @@ func isBackend(g graph.Graph, service kinds.Ref) bool {
 		}
 	}
 	return err != nil || len(graph.RoutesTo(g, service)) > 0
-}
-
-func deleteStep(object kinds.Object) policy.Step {
-	step := policy.Step{Command: "kubectl delete " + object.Arguments()}
-	if owner := object.Controller; owner != nil {
-		step.Note = fmt.Sprintf("Make this change in %s %s, or it will be undone.", owner.Kind, text.Quote(owner.Name))
-	} else if release := object.Release; release != nil {
-		step.Note = fmt.Sprintf("Make this change in the Helm release %s, or it will be undone.", text.Quote(release.Namespace+"/"+release.Name))
-	}
-	return step
 }
