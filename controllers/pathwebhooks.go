@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -45,6 +46,7 @@ type PathWebhooksReconciler struct {
 	Namespace string
 
 	first, second toolscache.SharedInformer
+	walks         dutyCycle
 }
 
 // SetupWithManager adds the controller to a manager. It does not wait for its
@@ -62,7 +64,7 @@ func (r *PathWebhooksReconciler) SetupWithManager(mgr manager.Manager) (err erro
 	r.first, r.second = watch(names.WebhookConfiguration), watch(names.PathWebhookConfiguration)
 	return errors.Join(err, builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("path-webhooks").
 		WithOptions(options(mgr.GetLogger().WithValues("controller", "path-webhooks"), 1)).
-		WatchesRawSource(changes{Group: r.Cache.Group, delay: statusDelay, subscribe: r.subscribe}).
+		WatchesRawSource(changes{Group: r.Cache.Group, delay: statusDelay, longerDelay: r.walks.pause, subscribe: r.subscribe}).
 		Complete(retryingStale(r)))
 }
 
@@ -96,7 +98,9 @@ func (r *PathWebhooksReconciler) Reconcile(ctx context.Context, _ kinds.Ref) (re
 		return reconcile.Result{}, err
 	}
 
+	started := time.Now()
 	wanted, namespaces := second.DeepCopy(), graph.PathNamespaces(r.Cache)
+	r.walks.took(time.Since(started))
 	hasService := len(first.Webhooks) > 0 && first.Webhooks[0].ClientConfig.Service != nil
 	if wanted.Webhooks = nil; hasService {
 		wanted.Webhooks = pathhooks.Desired(first.Webhooks[0].ClientConfig, namespaces, r.Namespace)
