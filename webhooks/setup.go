@@ -16,6 +16,7 @@ import (
 	"github.com/poolwarden/poolwarden/internal/evidence"
 	"github.com/poolwarden/poolwarden/internal/graph"
 	"github.com/poolwarden/poolwarden/internal/health"
+	"github.com/poolwarden/poolwarden/internal/kinds"
 	"github.com/poolwarden/poolwarden/internal/metrics"
 	"github.com/poolwarden/poolwarden/internal/policy"
 )
@@ -67,7 +68,11 @@ func logAbout(base logr.Logger, request *admission.Request) logr.Logger {
 	if request == nil {
 		return base
 	}
-	return base.WithValues("object", request.Kind.Kind+" "+request.Namespace+"/"+request.Name)
+	object := (&kinds.Kind{Name: request.Kind.Kind}).Ref(request.Namespace, request.Name)
+	if request.Kind.Kind == kinds.NamespaceKind.Name {
+		object.Namespace = "" // The API server gives a Namespace as its own namespace.
+	}
+	return base.WithValues("object", object.String())
 }
 
 func respond(ctx context.Context, verdict policy.Verdict) admission.Response {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr/funcr"
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,6 +34,17 @@ func TestAPathReviewThatCannotBeReadIsAdmitted(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(response.Allowed).To(BeTrue())
 	g.Expect(response.Warnings).To(ConsistOf(ContainSubstring("newerkinds")))
+}
+
+func TestALogLineNamesItsObjectAsMessagesDo(t *testing.T) {
+	for kind, logged := range map[string]string{"Deployment": `"object"="Deployment models/models"`, "Namespace": `"object"="Namespace models"`} {
+		var line string
+		logger := funcr.New(func(_, fields string) { line = fields }, funcr.Options{})
+		logAbout(logger, &admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{
+			Kind: metav1.GroupVersionKind{Kind: kind}, Namespace: "models", Name: "models",
+		}}).Info("Judged a request")
+		NewWithT(t).Expect(line).To(HaveSuffix(logged))
+	}
 }
 
 // The handlers have nothing to read from, so one that went on would panic, and answer 500.
