@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -58,13 +57,13 @@ type Object struct {
 	Kind     schema.GroupKind
 	Version  string
 
-	json []byte
+	json string
 }
 
 // Decode fills an API type as the API server would: field names are
 // case-sensitive, and unknown ones are left out. It returns the paths of those.
 func (o Object) Decode(into any) (unknownFields []string, _ error) {
-	ignored, err := strictjson.UnmarshalStrict(o.json, into, strictjson.DisallowUnknownFields)
+	ignored, err := strictjson.UnmarshalStrict([]byte(o.json), into, strictjson.DisallowUnknownFields)
 	if err != nil {
 		return nil, fmt.Errorf("%s: not a valid %s: %w", o.Position, o.Kind.Kind, err)
 	}
@@ -76,8 +75,8 @@ func (o Object) Decode(into any) (unknownFields []string, _ error) {
 	return unknownFields, nil
 }
 
-// Digest is the same for two objects that say the same, however they were written.
-func (o Object) Digest() [sha256.Size]byte { return sha256.Sum256(o.json) }
+// JSON is the same for two objects that say the same, however they were written.
+func (o Object) JSON() string { return o.json }
 
 // document is one parsed YAML document or JSON value.
 type document struct {
@@ -165,7 +164,7 @@ func appendObjects(objects []Object, at Position, value any, implied schema.Grou
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", at, err)
 		}
-		return append(objects, Object{Position: at, Kind: kind.GroupKind(), Version: kind.Version, json: encoded}), nil
+		return append(objects, Object{Position: at, Kind: kind.GroupKind(), Version: kind.Version, json: string(encoded)}), nil
 	default:
 		return nil, fmt.Errorf("%s: not a Kubernetes object: found %.40q", at, fmt.Sprint(value))
 	}

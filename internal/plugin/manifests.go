@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"slices"
@@ -62,14 +61,15 @@ func (m Manifests) Read(stdin io.Reader, wanted []*kinds.Kind) (Input, error) {
 	for _, file := range skipped {
 		in.Notes = append(in.Notes, file+" is not a manifest, and was skipped.")
 	}
-	unchanged := map[[sha256.Size]byte]Entry{}
+	unchanged := map[string]*Entry{}
 	if len(m.Earlier.Rejections) == 0 { // Only decoding finds a rejection again.
-		for _, entry := range m.Earlier.Entries {
-			unchanged[entry.Source.Digest()] = entry
+		for i, entry := range m.Earlier.Entries {
+			unchanged[entry.Source.JSON()] = &m.Earlier.Entries[i]
 		}
 	}
 	for _, object := range objects {
-		if entry, found := unchanged[object.Digest()]; found {
+		if earlier := unchanged[object.JSON()]; earlier != nil {
+			entry := *earlier
 			entry.Source = object
 			in.Entries = append(in.Entries, entry)
 			continue
