@@ -46,20 +46,11 @@ func (r request) excused(c change) bool {
 // refusesOnlyOnAPath says that no stale cache refuses a delete in a namespace that no path runs through.
 // Finer mistakes are allowed until the caches have caught up, and checkVerdicts looks for those afterwards.
 func (s safety) refusesOnlyOnAPath(worlds timeline) error {
-	for _, r := range s.requests {
-		if !r.refusedAsCut {
-			continue
-		}
-		past := worlds.until(r.answered)
-		window := past.since(r.sent)
-		object := window[0].find(r.uid)
-		if object == nil {
-			continue
-		}
-		namespace := namespaceOf(object)
-		if window.always(func(w *world) bool { return !w.mayBeOnAPath(namespace) }) {
+	for r := range s.inContext(worlds, func(r request) bool { return r.refusedAsCut }) {
+		namespace := namespaceOf(r.target)
+		if r.window.always(func(w *world) bool { return !w.mayBeOnAPath(namespace) }) {
 			return &violation{"needless refusal", fmt.Sprintf("%T %s was refused, but no path ran through its namespace from revision %d to %d\n%s",
-				object, client.ObjectKeyFromObject(object), r.sent, r.answered, past.trace(namespace))}
+				r.target, client.ObjectKeyFromObject(r.target), r.sent, r.answered, r.past.trace(namespace))}
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package faults
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -189,14 +190,9 @@ func (s safety) leavesOthersAlone(_ timeline, c change) *violation {
 // refusesOnlyWhatIsUsed is the other direction of admission: a stale cache must
 // not refuse. Reads of several kinds that overlap a change may, so those are let off.
 func (s safety) refusesOnlyWhatIsUsed(worlds timeline) error {
-	for _, r := range s.requests {
-		if !r.refused {
-			continue
-		}
-		past := worlds.until(r.answered)
-		window := past.since(r.sent)
-		target := window[0].find(r.uid)
-		if target == nil || r.orphaning && window[0].ownsRoute(target) {
+	for r := range s.inContext(worlds, func(r request) bool { return r.refused }) {
+		window, target := r.window, r.target
+		if r.orphaning && window[0].ownsRoute(target) {
 			continue
 		}
 		undisturbed := window[1:].always(func(w *world) bool {
@@ -204,10 +200,34 @@ func (s safety) refusesOnlyWhatIsUsed(worlds timeline) error {
 		})
 		if undisturbed && (len(window.standing(target)) == 0 || window.always(func(w *world) bool { return w.admitsDelete(r.uid) })) {
 			return &violation{"wrong refusal", fmt.Sprintf("%s was not in use, or in a mode that admits the delete, from revision %d to %d\n%s",
-				client.ObjectKeyFromObject(target), r.sent, r.answered, past.trace(target.GetNamespace()))}
+				client.ObjectKeyFromObject(target), r.sent, r.answered, r.past.trace(target.GetNamespace()))}
 		}
 	}
 	return nil
+}
+
+// requestInContext is a request with the object as it was sent, the worlds up to its answer, and those of them that it spans.
+type requestInContext struct {
+	request
+
+	target       client.Object
+	past, window timeline
+}
+
+// inContext yields the chosen requests whose object existed when they were sent.
+func (s safety) inContext(worlds timeline, chosen func(request) bool) iter.Seq[requestInContext] {
+	return func(yield func(requestInContext) bool) {
+		for _, r := range s.requests {
+			if !chosen(r) {
+				continue
+			}
+			past := worlds.until(r.answered)
+			window := past.since(r.sent)
+			if target := window[0].find(r.uid); target != nil && !yield(requestInContext{r, target, past, window}) {
+				return
+			}
+		}
+	}
 }
 
 // admitsDelete reports whether an object's mode lets a delete through while it is in use.
