@@ -162,5 +162,8 @@ func BenchmarkRelease(b *testing.B) {
 
 func BenchmarkMassRelease(b *testing.B) {
 	n := sized(1000)
-	compareRuns("1,000 held pools released at once", poolwarden.allAtOnce(b, n), "PVC protection", pvcProtection.allAtOnce(b, n), atMost(0.9))
+	const work = "1,000 held pools released at once"
+	ours := poolwarden.allAtOnce(b, n)
+	compareRuns(work, ours, "PVC protection", pvcProtection.allAtOnce(b, n), atMost(0.9))
+	compareRuns(work, ours, "the floor", floor.allAtOnce(b, n), noTarget)
 }
