@@ -1,25 +1,25 @@
 package controllers
 
-import (
-	"sync/atomic"
-	"time"
-)
+import "time"
 
 const (
-	// pausePerWork keeps such work to about 2% of a core.
-	pausePerWork = 50
-	// maxPause bounds what one stall of the process can cost.
-	maxPause = 2 * time.Second
+	// restPerWork is how many times as long as the work took a dutyCycle then rests.
+	restPerWork = 50
+	// maxRest bounds how late the work can be, however large the cluster is or however long the process stalled.
+	maxRest = 2 * time.Second
 )
 
-// dutyCycle spaces work that any change calls for, and that takes longer the larger the
-// cluster is. At a fixed pace its cost would grow with the square of that size. The zero value is ready to use.
-type dutyCycle struct{ last atomic.Int64 }
+// dutyCycle spaces out work that every change calls for and that reads the whole cluster. Done for each
+// change, its cost would grow with the square of the cluster's size. It is not safe for concurrent use.
+type dutyCycle struct{ restUntil time.Time }
 
-// took records how long the work has just taken.
-func (d *dutyCycle) took(work time.Duration) { d.last.Store(int64(work)) }
-
-// pause returns how long to gather changes before the work is done again.
-func (d *dutyCycle) pause() time.Duration {
-	return min(pausePerWork*time.Duration(d.last.Load()), maxPause)
+// run does the work and returns 0. During the rest after earlier work, it only returns how much of that is left.
+func (d *dutyCycle) run(work func()) (wait time.Duration) {
+	started := time.Now()
+	if started.Before(d.restUntil) {
+		return d.restUntil.Sub(started)
+	}
+	work()
+	d.restUntil = time.Now().Add(min(restPerWork*time.Since(started), maxRest))
+	return 0
 }

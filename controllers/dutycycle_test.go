@@ -6,28 +6,30 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	"k8s.io/client-go/util/workqueue"
-
-	"github.com/poolwarden/poolwarden/internal/kinds"
 )
 
-func TestChangesGatherForLongerTheLongerTheirWorkTook(t *testing.T) {
-	for work, delay := range map[time.Duration]time.Duration{
-		0:                     statusDelay,
-		time.Millisecond:      statusDelay,
+func TestWorkRestsForLongerTheLongerItTook(t *testing.T) {
+	for took, rest := range map[time.Duration]time.Duration{
+		time.Millisecond:      50 * time.Millisecond,
 		10 * time.Millisecond: 500 * time.Millisecond,
 		time.Minute:           2 * time.Second,
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			g, queue := NewWithT(t), workqueue.NewTypedRateLimitingQueue(backoff())
-			defer queue.ShutDown()
+			g := NewWithT(t)
 			var cycle dutyCycle
-			cycle.took(work)
-			changedAt := time.Now()
-			source := changes{delay: statusDelay, longerDelay: cycle.pause, subscribe: func(enqueue func(kinds.Ref)) { enqueue(pathWebhooksKey) }}
-			g.Expect(source.Start(t.Context(), queue)).To(Succeed())
-			queue.Get()
-			g.Expect(time.Since(changedAt)).To(Equal(delay), "after work of %s", work)
+			runs := 0
+			work := func() {
+				runs++
+				time.Sleep(took)
+			}
+			g.Expect(cycle.run(work)).To(BeZero())
+			g.Expect(cycle.run(work)).To(Equal(rest))
+			time.Sleep(rest / 2)
+			g.Expect(cycle.run(work)).To(Equal(rest/2), "the rest counts from the work, and not from the call")
+			g.Expect(runs).To(Equal(1))
+			time.Sleep(rest / 2)
+			g.Expect(cycle.run(work)).To(BeZero())
+			g.Expect(runs).To(Equal(2))
 		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -46,7 +45,9 @@ type PathWebhooksReconciler struct {
 	Namespace string
 
 	first, second toolscache.SharedInformer
-	walks         dutyCycle
+	// namespaces are those that the latest search found. The controller has one worker, so they need no lock.
+	namespaces []string
+	searches   dutyCycle
 }
 
 // SetupWithManager adds the controller to a manager. It does not wait for its
@@ -64,7 +65,7 @@ func (r *PathWebhooksReconciler) SetupWithManager(mgr manager.Manager) (err erro
 	r.first, r.second = watch(names.WebhookConfiguration), watch(names.PathWebhookConfiguration)
 	return errors.Join(err, builder.TypedControllerManagedBy[kinds.Ref](mgr).Named("path-webhooks").
 		WithOptions(options(mgr.GetLogger().WithValues("controller", "path-webhooks"), 1)).
-		WatchesRawSource(changes{Group: r.Cache.Group, delay: statusDelay, longerDelay: r.walks.pause, subscribe: r.subscribe}).
+		WatchesRawSource(changes{Group: r.Cache.Group, delay: statusDelay, subscribe: r.subscribe}).
 		Complete(retryingStale(r)))
 }
 
@@ -98,18 +99,18 @@ func (r *PathWebhooksReconciler) Reconcile(ctx context.Context, _ kinds.Ref) (re
 		return reconcile.Result{}, err
 	}
 
-	started := time.Now()
-	wanted, namespaces := second.DeepCopy(), graph.PathNamespaces(r.Cache)
-	r.walks.took(time.Since(started))
+	// Only the search is put off, so a configuration that someone has emptied is filled in again at once.
+	wait := r.searches.run(func() { r.namespaces = graph.PathNamespaces(r.Cache) })
+	wanted := second.DeepCopy()
 	hasService := len(first.Webhooks) > 0 && first.Webhooks[0].ClientConfig.Service != nil
 	if wanted.Webhooks = nil; hasService {
-		wanted.Webhooks = pathhooks.Desired(first.Webhooks[0].ClientConfig, namespaces, r.Namespace)
+		wanted.Webhooks = pathhooks.Desired(first.Webhooks[0].ClientConfig, r.namespaces, r.Namespace)
 		wanted.Webhooks = append(wanted.Webhooks, pathhooks.ForUnmarkedPickers(first.Webhooks[0].ClientConfig, r.unmarkedPickers(second.Webhooks))...)
 		pathhooks.KeepOthersExemptions(wanted.Webhooks, second.Webhooks)
 	}
 	var err error
 	if !equality.Semantic.DeepEqual(wanted.Webhooks, second.Webhooks) {
-		log.FromContext(ctx).V(1).Info("Writing the webhooks", "reason", "they differ", "namespaces", len(namespaces))
+		log.FromContext(ctx).V(1).Info("Writing the webhooks", "reason", "they differ", "namespaces", len(r.namespaces))
 		err = r.Client.Patch(ctx, wanted, client.MergeFromWithOptions(second, client.MergeFromWithOptimisticLock{}))
 	}
 	switch {
@@ -120,7 +121,7 @@ func (r *PathWebhooksReconciler) Reconcile(ctx context.Context, _ kinds.Ref) (re
 	case apierrors.IsForbidden(err) || apierrors.IsInvalid(err):
 		r.lacks(ctx, err)
 	}
-	return reconcile.Result{}, err
+	return after(wait), err
 }
 
 // lacks reports why the configuration cannot be filled in.

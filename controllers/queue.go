@@ -59,21 +59,15 @@ type changes struct {
 	// kind limits the work to pools or to Services. Nil means both.
 	kind *kinds.Kind
 	// delay is the time from a change to its reconcile.
-	delay time.Duration
-	// longerDelay, if it is set, may ask for more time than that.
-	longerDelay func() time.Duration
-	subscribe   func(enqueue func(kinds.Ref))
+	delay     time.Duration
+	subscribe func(enqueue func(kinds.Ref))
 }
 
 var _ source.TypedSyncingSource[kinds.Ref] = changes{}
 
 func (c changes) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[kinds.Ref]) error {
 	c.subscribe(func(ref kinds.Ref) {
-		switch {
-		case c.kind != nil && c.kind != ref.Kind:
-		case c.longerDelay != nil:
-			queue.AddAfter(ref, max(c.delay, c.longerDelay()))
-		default:
+		if c.kind == nil || c.kind == ref.Kind {
 			queue.AddAfter(ref, c.delay)
 		}
 	})

@@ -16,7 +16,7 @@ func PathNamespaces(g Graph) []string {
 	isNew := func(parent kinds.Parent) bool { return !parents.Has(parent.Gateway) }
 	for route := range each[*kinds.Route](g, "", kinds.Referrers()...) {
 		for _, path := range PathsOf(route) {
-			// Most paths run where another does, and to pass those over saves looking up their pools.
+			// Most paths add no namespace and no Gateway, and skipping those saves looking up their pools.
 			if namespaces.HasAll(route.Namespace, path.Pool.Namespace) && !slices.ContainsFunc(route.Parents, isNew) {
 				continue
 			}

@@ -33,3 +33,15 @@ func TestPathNamespacesHasEachPartOfAPathThatCounts(t *testing.T) {
 	)...)
 	NewWithT(t).Expect(graph.PathNamespaces(&g)).To(Equal([]string{"edge", "models", "owning", "pinned", "shared", "tenant"}))
 }
+
+func TestPathNamespacesHasTheGatewayOfEachRouteInANamespace(t *testing.T) {
+	pool := fixture.Pool("models", "llama", "")
+	var g graph.Memory
+	g.Put(fixture.Nodes(pool)...)
+	for _, edge := range []string{"inner", "outer"} {
+		route := fixture.HTTPRoute("models", edge, pool)
+		route.Spec.ParentRefs = []gatewayv1.ParentReference{{Namespace: new(gatewayv1.Namespace(edge)), Name: "public"}}
+		g.Put(fixture.Nodes(route, fixture.Gateway(edge, "public"))...)
+	}
+	NewWithT(t).Expect(graph.PathNamespaces(&g)).To(Equal([]string{"inner", "models", "outer"}))
+}

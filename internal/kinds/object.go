@@ -29,7 +29,7 @@ type Object struct {
 	// Controller is the controlling owner, and Release the Helm release. Either may be nil.
 	Controller *metav1.OwnerReference
 	Release    *Release
-	// Syncer names the Flux or Argo CD object that applies this one. It is nil if there is none, or a Controller.
+	// Syncer names the Flux or Argo CD object that applies this one. It is left nil on an object that has a Controller.
 	Syncer *string
 	// SoleOwner is the UID of the object's owner, if it has exactly one.
 	SoleOwner types.UID
@@ -39,7 +39,8 @@ type Object struct {
 	Role string
 	// Orphaning is set while a delete is letting the object's dependents go free.
 	Orphaning bool
-	Exports   Exports
+	// Exports is set on a pool that is offered to other clusters.
+	Exports Exports
 }
 
 // Exports says which annotations offer a pool to other clusters.
