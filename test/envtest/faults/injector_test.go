@@ -32,6 +32,7 @@ type injector struct {
 	armed   []*trap
 	watches map[*openWatch]bool
 	writes  []controlplane.Request
+	locks   []string
 }
 
 type trap struct {
@@ -62,6 +63,9 @@ func (in *injector) intercept(request controlplane.Request, w http.ResponseWrite
 		ctx, cancel := context.WithCancel(r.Context())
 		defer in.track(&openWatch{c.Resource, cancel})()
 		r = r.WithContext(ctx)
+	}
+	if c == (call{"patch", pools, ""}) || c == (call{"patch", services, ""}) {
+		next = in.notingLocks(next)
 	}
 	t := in.spring(request, c)
 	if t == nil {

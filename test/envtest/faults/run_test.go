@@ -77,7 +77,7 @@ func (s *stage) play(ctx context.Context, h history, counts *tally, logDir strin
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(safety{r.Webhooks, r.requests, r.guardedSince}.check(worlds), r.replicas.checkLogs(), phaseErr); err != nil {
+		if err := errors.Join(safety{r.Webhooks, r.requests, r.injector.notedLocks(), r.guardedSince}.check(worlds), r.replicas.checkLogs(), phaseErr); err != nil {
 			return err
 		}
 	}

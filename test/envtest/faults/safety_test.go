@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	inferencev1 "sigs.k8s.io/gateway-api-inference-extension/api/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -43,7 +42,6 @@ type request struct {
 	// forced is a PUT that sets the mode none as it drops the finalizer.
 	forced bool
 	// finishing is an accepted PUT that left a terminating object without finalizers.
-	// The API server then removes it in a second step, whichever version is stored by then.
 	finishing bool
 	// guarded says that the webhooks that fail open were there to answer.
 	guarded bool
@@ -61,6 +59,8 @@ type request struct {
 type safety struct {
 	webhooks bool
 	requests []request
+	// operatorLocks are the versions from which the operator took the last finalizer.
+	operatorLocks []string
 	// guardedSince has the revision from which each site was seen to be guarded.
 	guardedSince map[string]int64
 }
@@ -104,15 +104,9 @@ func (s safety) keepsFinalizer(past timeline, c change) *violation {
 	case c.after == nil:
 		return nil // a DELETE that read the object before it had the finalizer
 	}
-	judged := c.before.DeepCopyObject().(client.Object)
-	if c.after == nil {
-		// The API server takes two steps to remove an object that has lost its last finalizer. If
-		// the garbage collector's finalizer went with it, a second DELETE added that between the steps.
-		controllerutil.RemoveFinalizer(judged, metav1.FinalizerOrphanDependents)
-	}
-	window := past.since(from)
-	claims := window.standing(judged)
-	if len(claims) == 0 || !window.always(func(w *world) bool { return w.mode(c.before) != v1alpha1.ModeNone }) {
+	released, window := s.released(past, c), past.since(from)
+	claims := window.standing(released)
+	if len(claims) == 0 || !window.always(func(w *world) bool { return w.mode(released) != v1alpha1.ModeNone }) {
 		return nil
 	}
 	return &violation{"early release", fmt.Sprintf("the finalizer went, but %v stood since revision %d", claims, from)}
