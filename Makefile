@@ -50,7 +50,7 @@ verify: ## Model-check the release protocol. It needs spin and a C compiler.
 	@test/model/verify.sh
 
 .PHONY: bench
-bench: tools ## Measure poolwarden against its peers, three times, in about 35 minutes. ONLY=Release runs a part; ARGS="-runs 1".
+bench: tools ## Measure poolwarden against its peers, three times, in about 25 minutes. ONLY=Release runs a part; ARGS="-runs 1".
 	go test -run '^$$' $(if $(ONLY),-bench '$(ONLY)',-bench . -skip ByHand) -benchtime 1x -timeout 90m -v ./test/bench $(ARGS)
 
 .PHONY: tools
