@@ -28,34 +28,50 @@ func BenchmarkPlan(b *testing.B) {
 	sides := func(pools int) []string {
 		return []string{writeFleet(b, pools, "v1", -1), writeFleet(b, pools, "v2", pools/2)}
 	}
-	plan := func(sides []string) *syscall.Rusage {
-		command := exec.CommandContext(b.Context(), program, "plan", "--offline", "--base", sides[0], "-f", sides[1]) //nolint:gosec // The benchmark built the program and wrote the files.
-		printed, _ := command.CombinedOutput()
-		g.Expect(command.ProcessState.ExitCode()).To(Equal(1), "%s", printed)
-		g.Expect(string(printed)).To(HavePrefix("1 problem introduced"))
-		return command.ProcessState.SysUsage().(*syscall.Rusage)
-	}
-	cpu := func(usage *syscall.Rusage) time.Duration {
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
 
 	fleet, twice := sides(pools), sides(2*pools)
-	// Linux starts a child's peak memory at its parent's, so every plan runs before this process has parsed anything.
-	var planned, doubled []*syscall.Rusage
 	for range *runs {
-		planned, doubled = append(planned, plan(fleet)), append(doubled, plan(twice))
-	}
-	for run := range *runs {
+		planned, peak := plan(b, program, fleet)
+		doubled, _ := plan(b, program, twice)
+
 		runtime.GC() // What was parsed before would leave the collector more room than plan has.
 		var before, after syscall.Rusage
 		g.Expect(syscall.Getrusage(syscall.RUSAGE_SELF, &before)).To(Succeed())
 		_, _, err = manifest.ReadPaths(fleet, nil)
 		g.Expect(errors.Join(err, syscall.Getrusage(syscall.RUSAGE_SELF, &after))).To(Succeed())
+		parsing := time.Duration(after.Utime.Nano() + after.Stime.Nano() - before.Utime.Nano() - before.Stime.Nano())
 
-		compare("`plan --offline`, 1,000 pools, 2,000 workloads and 5,000 routes on each side, CPU time", cpu(planned[run]), "parsing them", cpu(&after)-cpu(&before), atMost(1.5))
-		limit("Its peak memory", float64(planned[run].Maxrss)/1024, mebibytes, atMost(256)) // Linux counts in KiB.
-		compare("The same with twice as many", cpu(doubled[run]), "1,000 pools", cpu(planned[run]), atMost(2.2))
+		compare("`plan --offline`, 1,000 pools, 2,000 workloads and 5,000 routes on each side, CPU time", planned, "parsing them", parsing, atMost(1.5))
+		limit("Its peak memory", peak, mebibytes, atMost(256))
+		compare("The same with twice as many", doubled, "1,000 pools", planned, atMost(2.2))
 	}
+}
+
+// plan compares two files, and returns the CPU time and the peak RSS that it took.
+func plan(b *testing.B, program string, sides []string) (cpu time.Duration, peakMiB float64) {
+	b.Helper()
+	g := NewWithT(b)
+	var printed strings.Builder
+	command := exec.CommandContext(b.Context(), program, "plan", "--offline", "--base", sides[0], "-f", sides[1]) //nolint:gosec // The benchmark built the program and wrote the files.
+	command.Stdout, command.Stderr = &printed, &printed
+	g.Expect(command.Start()).To(Succeed())
+
+	// The peak that Linux reports when a child exits is never below its parent's,
+	// which earlier benchmarks have raised. So it is read while the child runs.
+	g.Eventually(func() (running bool) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
+		_, peak, running := strings.Cut(string(status), "VmHWM:")
+		var kibibytes float64
+		if _, err := fmt.Sscan(peak, &kibibytes); err == nil {
+			peakMiB = kibibytes / 1024
+		}
+		return running
+	}, time.Minute, 5*time.Millisecond).Should(BeFalse())
+
+	g.Expect(command.Wait()).To(MatchError("exit status 1"), printed.String)
+	g.Expect(printed.String()).To(HavePrefix("1 problem introduced"))
+	g.Expect(peakMiB).To(BeNumerically(">", 0), "memory is read from Linux's /proc")
+	return command.ProcessState.UserTime() + command.ProcessState.SystemTime(), peakMiB
 }
 
 // writeFleet writes the models of one namespace to a file. The pool of the model at broken has a typo in its selector.
